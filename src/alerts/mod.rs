@@ -1,0 +1,1 @@
+//! Rules that choose events, and the receivers that they go to.

@@ -1,0 +1,10 @@
+//! `eddyline analyze`.
+
+use crate::config::Config;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args, _config: Config) -> anyhow::Result<()> {
+    anyhow::bail!("not built yet")
+}

@@ -1,0 +1,75 @@
+//! What an engine can be told.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Span;
+
+/// The settings of one engine. All but `step` have defaults that suit every stream we know.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The grain of a temporal node. Events are decided when a step closes.
+    pub step: Span,
+    /// How often local moves run. By default 1/1440 of a step, and at least a second.
+    pub tick: Option<Span>,
+    /// How many steps with traffic the graph holds, from 2 to 100.
+    pub window: u32,
+    /// Above 1 reports sooner and errs more often; below 1, the reverse. From 0.1 to 10.
+    pub sensitivity: f64,
+    /// A fixed resolution for modularity. By default it is estimated from the data.
+    pub resolution: Option<f64>,
+    /// The fewest actors that make a community, at least 2.
+    pub min_size: u32,
+    /// The most links in one feed's window. Records past it are rejected.
+    pub max_links: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            step: Span::DAY,
+            tick: None,
+            window: 8,
+            sensitivity: 1.0,
+            resolution: None,
+            min_size: 5,
+            max_links: 50_000_000,
+        }
+    }
+}
+
+/// A setting that is out of its range, or cannot change.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SettingsError(pub(super) String);
+
+impl Settings {
+    /// The defaults, at this step.
+    pub fn with_step(step: Span) -> Self {
+        Self { step, ..Self::default() }
+    }
+
+    /// The tick in force.
+    pub fn tick(&self) -> Span {
+        self.tick.unwrap_or(Span::Seconds((self.step.seconds() / 1440).max(1) as u32))
+    }
+
+    /// Names the first setting that is out of its range.
+    pub fn validate(&self) -> Result<(), SettingsError> {
+        let rules = [
+            (self.step.seconds() >= self.tick().seconds(), "`tick` must not be longer than `step`"),
+            ((2..=100).contains(&self.window), "`window` must be from 2 to 100 steps"),
+            ((0.1..=10.0).contains(&self.sensitivity), "`sensitivity` must be from 0.1 to 10"),
+            (
+                self.resolution.is_none_or(|r| r.is_finite() && r > 0.0),
+                "`resolution` must be above 0",
+            ),
+            (self.min_size >= 2, "`min_size` must be at least 2"),
+            (
+                (1..=1_000_000_000).contains(&self.max_links),
+                "`max_links` must be from 1 to 1000000000",
+            ),
+        ];
+        rules.iter().find(|rule| !rule.0).map_or(Ok(()), |rule| Err(SettingsError(rule.1.into())))
+    }
+}

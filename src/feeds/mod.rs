@@ -1,0 +1,1 @@
+//! Mail, blogs and files as input records.

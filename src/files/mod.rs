@@ -1,0 +1,1 @@
+//! Reads streams from files, in time order.

@@ -1,0 +1,1 @@
+//! What stands between decoded records and the engines.

@@ -1,0 +1,235 @@
+//! What comes out. These types are the published records, field for field.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Measures, Name, Timestamp};
+
+/// The most members that one record lists.
+pub const MEMBER_CAP: usize = 1_000;
+
+/// A community's lasting identity within its feed. It is never reused.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+pub struct CommunityId(pub u64);
+
+impl fmt::Display for CommunityId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// One thing that an engine has to say.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    /// Something happened.
+    Event(Box<Event>),
+    /// A community appeared or changed.
+    Community(Box<Community>),
+    /// A community is no more: its tombstone.
+    Ended {
+        /// Its feed, if that has a name.
+        feed: Option<Name>,
+        /// Which one.
+        community: CommunityId,
+        /// When this was decided.
+        time: Timestamp,
+        /// The community that took in most of its members, if one did.
+        heir: Option<CommunityId>,
+    },
+    /// An actor joined, changed or left a community.
+    Membership(Membership),
+    /// A step closed, and all that it led to has been said. This is not published.
+    StepClosed {
+        /// Its feed, if that has a name.
+        feed: Option<Name>,
+        /// The end of the step.
+        time: Timestamp,
+    },
+}
+
+impl Output {
+    /// The feed that it speaks of, if that has a name.
+    pub fn feed(&self) -> Option<&Name> {
+        match self {
+            Self::Event(event) => event.feed.as_ref(),
+            Self::Community(community) => community.feed.as_ref(),
+            Self::Membership(membership) => membership.feed.as_ref(),
+            Self::Ended { feed, .. } | Self::StepClosed { feed, .. } => feed.as_ref(),
+        }
+    }
+}
+
+/// What can happen to a community.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    /// Communities that kept apart now act as one.
+    Merge,
+    /// Parts of a community stopped linking to each other.
+    Split,
+    /// Its members stopped linking to each other, while the feed went on.
+    Dissolve,
+    /// A group began that was not there before.
+    Form,
+    /// It gained many members.
+    Grow,
+    /// It lost many members.
+    Shrink,
+    /// A dissolved community is back, with its old id.
+    Resume,
+}
+
+impl EventKind {
+    /// Every kind.
+    pub const ALL: [Self; 7] = [
+        Self::Merge,
+        Self::Split,
+        Self::Dissolve,
+        Self::Form,
+        Self::Grow,
+        Self::Shrink,
+        Self::Resume,
+    ];
+
+    /// Its name in records and metrics.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Merge => "merge",
+            Self::Split => "split",
+            Self::Dissolve => "dissolve",
+            Self::Form => "form",
+            Self::Grow => "grow",
+            Self::Shrink => "shrink",
+            Self::Resume => "resume",
+        }
+    }
+}
+
+impl fmt::Display for EventKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// A change in the life of one or more communities.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Event {
+    /// Unique among all feeds, and the same whenever the same input is read.
+    pub id: String,
+    /// Counts the feed's events, from 1, with no gaps.
+    pub seq: u64,
+    /// The feed, if it has a name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feed: Option<Name>,
+    /// What happened.
+    #[serde(rename = "type")]
+    pub kind: EventKind,
+    /// The event time at which it was decided.
+    pub time: Timestamp,
+    /// The communities as they were, largest first. Empty for `form` and `resume`.
+    pub before: Vec<Part>,
+    /// The communities as they are, largest first. Empty for `dissolve`.
+    pub after: Vec<Part>,
+    /// One minus the chance of such evidence with no change, allowing for the number of tests.
+    pub confidence: f64,
+    /// Why it was decided.
+    pub evidence: Evidence,
+}
+
+impl Event {
+    /// The community that it is chiefly about: the one that lives on, or else the one that ended.
+    pub fn community(&self) -> Option<CommunityId> {
+        self.after.first().or(self.before.first()).map(|part| part.community)
+    }
+}
+
+/// A community on one side of an event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Part {
+    /// Its id.
+    pub community: CommunityId,
+    /// How many members it has.
+    pub size: u32,
+    /// Up to 1,000 of them, most active first.
+    pub members: Vec<Name>,
+}
+
+/// The links behind an event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Evidence {
+    /// The start of the step in which the change began.
+    pub began: Timestamp,
+    /// The links in the steps before that.
+    pub before: LinkCounts,
+    /// The links from then on.
+    pub after: LinkCounts,
+    /// Up to 10 actors who carried the change, foremost first.
+    pub carriers: Vec<Name>,
+    /// The strongest ties among the most active members, enough for a small drawing.
+    pub ties: Vec<Tie>,
+}
+
+/// Links over some steps. Repeats of a link within a step count once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LinkCounts {
+    /// How many steps with traffic this covers.
+    pub steps: u32,
+    /// Links inside the parts.
+    pub inside: u64,
+    /// Links between the parts of a merge or split; otherwise, between the community and the rest.
+    pub between: u64,
+    /// Links in the whole feed.
+    pub feed: u64,
+}
+
+/// The links between two actors, in either direction.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Tie {
+    /// The two.
+    pub actors: [Name; 2],
+    /// Their links before the change.
+    pub before: u32,
+    /// Their links since.
+    pub after: u32,
+}
+
+/// A community as it stands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Community {
+    /// Its id.
+    pub community: CommunityId,
+    /// The feed, if it has a name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feed: Option<Name>,
+    /// The event time of this description.
+    pub time: Timestamp,
+    /// How many members it has.
+    pub size: u32,
+    /// Up to 1,000 of them, most active first.
+    pub members: Vec<Name>,
+    /// When it was first published.
+    pub since: Timestamp,
+    /// NA, SC and HI over the window.
+    #[serde(flatten)]
+    pub measures: Measures,
+}
+
+/// Where an actor now belongs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Membership {
+    /// Who.
+    pub actor: Name,
+    /// The feed, if it has a name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feed: Option<Name>,
+    /// Its community, or null if it left one and joined none.
+    pub community: Option<CommunityId>,
+    /// The event time at which this was decided.
+    pub time: Timestamp,
+}

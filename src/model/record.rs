@@ -1,0 +1,139 @@
+//! What goes in: one decoded record, or the reason why it cannot be used.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::Timestamp;
+
+/// The name of an actor or a feed.
+pub type Name = compact_str::CompactString;
+
+/// Text that is borrowed from the input where it can be.
+pub type Text<'a> = Cow<'a, str>;
+
+/// A link, an item or a co-appearance, or several of them at once.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record<'a> {
+    /// The graph that it belongs to, if not the unnamed one.
+    pub feed: Option<Text<'a>>,
+    /// Makes it citable, and lets a repeat be dropped.
+    pub id: Option<Text<'a>>,
+    /// Who wrote it.
+    pub source: Text<'a>,
+    /// When.
+    pub time: Timestamp,
+    /// The actors that it cites or is addressed to.
+    pub targets: SmallVec<[Text<'a>; 1]>,
+    /// When the targets wrote what is cited. None, or a time after `time`, means `time`.
+    pub target_time: Option<Timestamp>,
+    /// The ids of the items that it cites.
+    pub cites: Vec<Text<'a>>,
+    /// Where the source appeared.
+    pub resource: Option<Text<'a>>,
+    /// Finite and above zero. A weight of 3 counts as three repeats.
+    pub weight: f32,
+}
+
+impl<'a> Record<'a> {
+    /// A record that links to nothing yet.
+    pub fn new(source: impl Into<Text<'a>>, time: Timestamp) -> Self {
+        Self {
+            feed: None,
+            id: None,
+            source: source.into(),
+            time,
+            targets: SmallVec::new(),
+            target_time: None,
+            cites: Vec::new(),
+            resource: None,
+            weight: 1.0,
+        }
+    }
+
+    /// A plain message from `source` to `target`.
+    pub fn link(source: impl Into<Text<'a>>, time: Timestamp, target: impl Into<Text<'a>>) -> Self {
+        Self { targets: SmallVec::from_buf([target.into()]), ..Self::new(source, time) }
+    }
+
+    /// The same record, borrowing nothing.
+    pub fn into_owned(self) -> Record<'static> {
+        let own = |text: Text<'a>| Text::Owned(text.into_owned());
+        Record {
+            feed: self.feed.map(own),
+            id: self.id.map(own),
+            source: own(self.source),
+            time: self.time,
+            targets: self.targets.into_iter().map(own).collect(),
+            target_time: self.target_time,
+            cites: self.cites.into_iter().map(own).collect(),
+            resource: self.resource.map(own),
+            weight: self.weight,
+        }
+    }
+}
+
+/// The kind of fault for which a record is rejected.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// It is not a JSON object, or not a row of the table.
+    Malformed,
+    /// A field that every record needs is absent.
+    MissingField,
+    /// A field has the wrong type or an impossible value.
+    BadField,
+    /// A time cannot be read.
+    BadTime,
+    /// The record, a name or a list is over its limit.
+    TooLarge,
+    /// It is dated after it was sent.
+    Future,
+    /// It jumps ahead in time, and the records after it do not follow.
+    Jump,
+    /// It is older than the window.
+    Late,
+    /// Its feed's window is full, or there are too many feeds.
+    OverLimit,
+}
+
+impl Reason {
+    /// Every reason.
+    pub const ALL: [Self; 9] = [
+        Self::Malformed,
+        Self::MissingField,
+        Self::BadField,
+        Self::BadTime,
+        Self::TooLarge,
+        Self::Future,
+        Self::Jump,
+        Self::Late,
+        Self::OverLimit,
+    ];
+
+    /// Its name in records and metrics.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Malformed => "malformed",
+            Self::MissingField => "missing_field",
+            Self::BadField => "bad_field",
+            Self::BadTime => "bad_time",
+            Self::TooLarge => "too_large",
+            Self::Future => "future",
+            Self::Jump => "jump",
+            Self::Late => "late",
+            Self::OverLimit => "over_limit",
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}

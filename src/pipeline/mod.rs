@@ -1,0 +1,1 @@
+//! The service's loop: read, order, decide, commit.

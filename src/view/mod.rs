@@ -1,0 +1,1 @@
+//! Committed state, for readers.
