@@ -1,8 +1,108 @@
 //! The `[kafka]` settings.
 
+use std::collections::BTreeMap;
+
+use anyhow::{bail, ensure};
 use serde::Deserialize;
 
+use super::Secret;
+
 /// Where the service reads and writes.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Kafka {}
+pub struct Kafka {
+    /// `host:port` of one or more brokers, with commas between.
+    pub brokers: String,
+    /// The consumer group, and the prefix of the topics that the service writes.
+    pub name: String,
+    /// The topic of input records.
+    pub input: String,
+    /// How many shards to create on the first start: 1 unless set. It cannot change afterwards.
+    pub shards: Option<u32>,
+    /// The replication factor of the topics that eddyline creates: the brokers' own unless set.
+    pub replication: Option<u16>,
+    /// Go on past input that was deleted before it was read, instead of stopping.
+    pub skip_gaps: bool,
+    /// Options for librdkafka, such as those of TLS and SASL.
+    pub client: BTreeMap<String, ClientOption>,
+}
+
+impl Default for Kafka {
+    fn default() -> Self {
+        Self {
+            brokers: "127.0.0.1:9092".into(),
+            name: "eddyline".into(),
+            input: "eddyline.input".into(),
+            shards: None,
+            replication: None,
+            skip_gaps: false,
+            client: BTreeMap::new(),
+        }
+    }
+}
+
+/// The value of one of librdkafka's options.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+pub enum ClientOption {
+    /// Text.
+    Text(String),
+    /// A number.
+    Number(i64),
+    /// True or false.
+    Switch(bool),
+    /// A value that is kept elsewhere.
+    Secret(Secret),
+    /// What TOML makes of a dotted name without quotes.
+    Group(BTreeMap<String, ClientOption>),
+}
+
+impl Kafka {
+    /// The full name of one of the service's own topics, such as `events`.
+    pub fn topic(&self, suffix: &str) -> String {
+        format!("{}.{suffix}", self.name)
+    }
+
+    /// The options for librdkafka by their dotted names, with secrets read.
+    pub fn client_options(&self) -> anyhow::Result<Vec<(String, String)>> {
+        let mut options = Vec::new();
+        let mut pending: Vec<_> = self.client.iter().map(|(k, v)| (k.clone(), v)).collect();
+        while let Some((key, option)) = pending.pop() {
+            let secret = ["password", "secret", "passphrase", "key.pem"];
+            let value = match option {
+                ClientOption::Group(group) => {
+                    pending.extend(group.iter().map(|(k, v)| (format!("{key}.{k}"), v)));
+                    continue;
+                }
+                ClientOption::Secret(secret) => secret.read()?,
+                _ if secret.iter().any(|ending| key.ends_with(ending)) => bail!(
+                    "`{key}` is a secret: in [kafka.client], write \"{key}\" = {{ env = \"NAME\" }} \
+                     or {{ file = \"PATH\" }}"
+                ),
+                ClientOption::Text(text) => text.clone(),
+                ClientOption::Number(number) => number.to_string(),
+                ClientOption::Switch(switch) => switch.to_string(),
+            };
+            options.push((key, value));
+        }
+        Ok(options)
+    }
+
+    /// Names the first setting that Kafka could not take.
+    pub fn validate(&self) -> anyhow::Result<()> {
+        ensure!(!self.brokers.trim().is_empty(), "`brokers` is empty: give it as host:port");
+        for (setting, name) in [("name", &self.name), ("input", &self.input)] {
+            let legal = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+            ensure!(
+                (1..=230).contains(&name.len()) && name.chars().all(legal),
+                "`{setting}` must be 1 to 230 letters, digits, dots, dashes or underscores, not {name:?}"
+            );
+        }
+        ensure!(
+            self.shards.is_none_or(|shards| (1..=1024).contains(&shards)),
+            "`shards` must be from 1 to 1024"
+        );
+        ensure!(self.replication != Some(0), "`replication` must be at least 1");
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! The settings and the logging that all our Kafka clients share.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::{anyhow, bail};
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::ConsumerContext;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::producer::{DeliveryResult, ProducerContext};
+use rdkafka::{ClientConfig, ClientContext};
+
+use crate::config::kafka::Kafka;
+
+/// Options on which exactly-once rests, with the only value that each may have.
+const FIXED: [(&str, &str); 9] = [
+    ("acks", "all"),
+    ("allow.auto.create.topics", "false"),
+    ("auto.offset.reset", "error"),
+    ("delivery.report.only.error", "false"),
+    ("enable.auto.commit", "false"),
+    ("enable.auto.offset.store", "false"),
+    ("enable.idempotence", "true"),
+    ("isolation.level", "read_committed"),
+    ("partitioner", "murmur2_random"),
+];
+
+/// Options that eddyline sets for each client itself, and other names of those in [`FIXED`].
+const RESERVED: [&str; 12] = [
+    "auto.commit.enable",
+    "bootstrap.servers",
+    "enable.partition.eof",
+    "group.id",
+    "group.protocol",
+    "group.remote.assignor",
+    "metadata.broker.list",
+    "offset.store.method",
+    "partition.assignment.strategy",
+    "request.required.acks",
+    "test.mock.num.brokers",
+    "transactional.id",
+];
+
+/// The settings for any client: `defaults`, then the user's options, then those that are fixed.
+///
+/// A producer is idempotent and partitions as Java's does. A consumer reads committed records,
+/// commits nothing by itself, and fails on a missing offset. The caller adds what is reserved,
+/// such as `group.id`.
+pub fn settings(kafka: &Kafka, defaults: &[(&str, &str)]) -> anyhow::Result<ClientConfig> {
+    let mut config = ClientConfig::new();
+    config.set("client.id", "eddyline").set("socket.keepalive.enable", "true");
+    // The default of 10 s would keep the service waiting long after a broker is back.
+    config.set("reconnect.backoff.max.ms", "2000");
+    config.set_log_level(RDKafkaLogLevel::Warning);
+    for (key, value) in defaults {
+        config.set(*key, *value);
+    }
+    for (key, value) in kafka.client_options()? {
+        // librdkafka also takes its topic options with this prefix.
+        let name = key.strip_prefix("topic.").unwrap_or(&key);
+        if let Some((_, fixed)) = FIXED.iter().find(|fixed| fixed.0 == name && fixed.1 != value) {
+            bail!(
+                "the Kafka option `{key}` must stay `{fixed}`: exactly-once delivery rests on it"
+            );
+        }
+        if RESERVED.contains(&name) {
+            bail!("the Kafka option `{key}` cannot be set: eddyline chooses it for each client");
+        }
+        if key == "debug" {
+            config.set_log_level(RDKafkaLogLevel::Debug);
+        }
+        config.set(key, value);
+    }
+    for (key, value) in FIXED {
+        config.set(key, value);
+    }
+    config.set("bootstrap.servers", &kafka.brokers);
+    match config.create_native_config() {
+        Ok(_) => Ok(config),
+        // The error's own text would repeat the value, which may be a secret.
+        Err(KafkaError::ClientConfig(_, why, key, _)) => {
+            Err(anyhow!("the Kafka option `{key}` is wrong: {why}"))
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Sends a client's logs to `tracing`, and remembers what last went wrong.
+#[derive(Debug, Default)]
+pub struct Context {
+    trouble: Mutex<Option<(String, Instant)>>,
+    undelivered: Mutex<Option<KafkaError>>,
+}
+
+impl Context {
+    /// The client's latest complaint, such as a refused connection or password.
+    pub fn trouble(&self) -> Option<String> {
+        self.trouble.lock().expect("no holder panics").as_ref().map(|(text, _)| text.clone())
+    }
+
+    /// Why a record was not delivered, if one was not since the last call.
+    pub fn take_undelivered(&self) -> Option<KafkaError> {
+        self.undelivered.lock().expect("no holder panics").take()
+    }
+}
+
+impl ClientContext for Context {
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        // A failed connection comes again as an error, and every client gets the options of both
+        // consumers and producers, which librdkafka remarks on.
+        if matches!(facility, "FAIL" | "CONFWARN") || level as i32 > RDKafkaLogLevel::Warning as i32
+        {
+            tracing::debug!(facility, "{message}");
+        } else {
+            tracing::warn!(facility, "{message}");
+        }
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        use RDKafkaErrorCode::{AllBrokersDown, PartitionEOF};
+        // The first is no fault, and the second follows an error that gives the cause.
+        if matches!(error.rdkafka_error_code(), Some(PartitionEOF | AllBrokersDown)) {
+            return;
+        }
+        let mut trouble = self.trouble.lock().expect("no holder panics");
+        if trouble.as_ref().is_none_or(|(_, at)| at.elapsed() > Duration::from_secs(30)) {
+            tracing::warn!("Kafka: {reason}");
+            *trouble = Some((reason.to_owned(), Instant::now()));
+        }
+    }
+}
+
+impl ConsumerContext for Context {}
+
+impl ProducerContext for Context {
+    type DeliveryOpaque = ();
+
+    fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
+        if let Err((error, _)) = result {
+            self.undelivered.lock().expect("no holder panics").get_or_insert_with(|| error.clone());
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Writes input records to a topic.
