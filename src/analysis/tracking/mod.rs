@@ -1,0 +1,1 @@
+//! The second paper: following communities from snapshot to snapshot.
