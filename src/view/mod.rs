@@ -1,1 +1,117 @@
 //! Committed state, for readers.
+//!
+//! A [`View`] is built from [`Output`]s alone, so it shows what was published and nothing else.
+//! Readers copy a bounded answer out under a feed's lock and send it after letting go, and nothing
+//! is queued for them, so a slow reader costs the writer neither time nor memory.
+
+mod history;
+mod query;
+mod snapshot;
+
+use std::sync::{Arc, RwLock, RwLockReadGuard};
+
+use dashmap::DashMap;
+pub use history::{History, Life, Move, Sample};
+pub use snapshot::RestoreError;
+use tokio::sync::watch;
+
+use crate::model::{Name, Output};
+
+/// How many steps the view remembers.
+pub const HISTORY_STEPS: usize = 100;
+
+/// The recent past of every feed that this process holds. Clones share one view.
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    feeds: Arc<DashMap<Option<Name>, Arc<Feed>>>,
+    revision: watch::Sender<u64>,
+}
+
+/// One feed of a [`View`].
+#[derive(Debug)]
+pub struct Feed {
+    name: Option<Name>,
+    history: RwLock<History>,
+}
+
+impl Feed {
+    fn new(name: Option<Name>, history: History) -> Arc<Self> {
+        Arc::new(Self { name, history: RwLock::new(history) })
+    }
+
+    /// Its name, if it has one.
+    pub fn name(&self) -> Option<&Name> {
+        self.name.as_ref()
+    }
+
+    /// Its history. The writer waits while this is held.
+    pub fn read(&self) -> RwLockReadGuard<'_, History> {
+        self.history.read().expect("the writer does not panic")
+    }
+}
+
+impl View {
+    /// A view of no feed.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes committed outputs, of any feeds, each once and in the order in which they were said.
+    /// Readers see a run of one feed's outputs whole or not at all.
+    pub fn apply(&self, outputs: impl IntoIterator<Item = Output>) {
+        let mut outputs = outputs.into_iter().peekable();
+        while let Some(name) = outputs.peek().map(|output| output.feed().cloned()) {
+            let new = || Feed::new(name.clone(), History::default());
+            let feed = Arc::clone(&self.feeds.entry(name.clone()).or_insert_with(new));
+            let mut history = feed.history.write().expect("the writer does not panic");
+            while let Some(output) = outputs.next_if(|output| output.feed() == feed.name()) {
+                history.apply(output);
+            }
+            drop(history);
+            self.announce();
+        }
+    }
+
+    /// One feed's history as versioned bytes. The same outputs give the same bytes, and a feed
+    /// that has said nothing gives those of an empty history.
+    pub fn export(&self, feed: Option<&Name>) -> Vec<u8> {
+        match self.feed(feed) {
+            Some(feed) => snapshot::encode(&feed.read()),
+            None => snapshot::encode(&History::default()),
+        }
+    }
+
+    /// Replaces one feed's history with what [`export`](Self::export) gave.
+    pub fn restore(&self, feed: Option<&Name>, bytes: &[u8]) -> Result<(), RestoreError> {
+        self.feeds.insert(feed.cloned(), Feed::new(feed.cloned(), snapshot::decode(bytes)?));
+        self.announce();
+        Ok(())
+    }
+
+    /// Forgets a feed, as when its shard moves to another replica.
+    pub fn remove(&self, feed: Option<&Name>) {
+        self.feeds.remove(&feed.cloned());
+        self.announce();
+    }
+
+    /// One feed, if it is held.
+    pub fn feed(&self, name: Option<&Name>) -> Option<Arc<Feed>> {
+        self.feeds.get(&name.cloned()).map(|feed| Arc::clone(&feed))
+    }
+
+    /// The feeds held: the unnamed one first, then by name.
+    pub fn feeds(&self) -> Vec<Arc<Feed>> {
+        let mut feeds: Vec<_> = self.feeds.iter().map(|feed| Arc::clone(&feed)).collect();
+        feeds.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        feeds
+    }
+
+    /// A number that rises whenever the view changes.
+    pub fn revisions(&self) -> watch::Receiver<u64> {
+        self.revision.subscribe()
+    }
+
+    fn announce(&self) {
+        self.revision.send_modify(|revision| *revision += 1);
+    }
+}

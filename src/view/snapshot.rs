@@ -1,0 +1,54 @@
+//! A feed's history as bytes.
+
+use super::History;
+
+/// Changes whenever the stored form of a [`History`] does.
+const VERSION: u8 = 1;
+
+/// Bytes that [`View::restore`](super::View::restore) cannot use.
+#[derive(Debug, thiserror::Error)]
+pub enum RestoreError {
+    /// They were written in another format.
+    #[error("the page's saved history is not in format {VERSION}")]
+    Version,
+    /// They are damaged.
+    #[error("the page's saved history is damaged: {0}")]
+    Damaged(#[from] postcard::Error),
+}
+
+pub(super) fn encode(history: &History) -> Vec<u8> {
+    postcard::to_extend(history, vec![VERSION]).expect("every part of a history has a known length")
+}
+
+pub(super) fn decode(bytes: &[u8]) -> Result<History, RestoreError> {
+    let Some((&VERSION, bytes)) = bytes.split_first() else { return Err(RestoreError::Version) };
+    let mut history: History = postcard::from_bytes(bytes)?;
+    history.restored_seq = history.last_seq();
+    Ok(history)
+}
+
+/// Events as tuples. Their own form leaves out an absent feed, which postcard cannot read back.
+pub(super) mod events {
+    use std::collections::VecDeque;
+    use std::sync::Arc;
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::model::Event;
+
+    type Events = VecDeque<Arc<Event>>;
+
+    pub fn serialize<S: Serializer>(events: &Events, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(events.iter().map(|event| {
+            let Event { id, seq, feed, kind, time, before, after, confidence, evidence } = &**event;
+            (id, seq, feed, kind, time, before, after, confidence, evidence)
+        }))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Events, D::Error> {
+        let event = |(id, seq, feed, kind, time, before, after, confidence, evidence)| {
+            Arc::new(Event { id, seq, feed, kind, time, before, after, confidence, evidence })
+        };
+        Ok(Vec::deserialize(from)?.into_iter().map(event).collect())
+    }
+}
