@@ -1,0 +1,212 @@
+//! What happens to one shard, and the gauges that sum up all of a replica's shards.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use tracing::{debug, info, warn};
+
+use super::Telemetry;
+use super::metrics::Metrics;
+use crate::engine::Stats;
+use crate::model::{Output, Reason, Timestamp};
+
+/// The least time between two log lines about one lasting condition.
+const LOG_PACE: Duration = Duration::from_secs(10);
+
+/// Reports on a shard while this replica owns it.
+pub struct Shard {
+    telemetry: Telemetry,
+    handle: u64,
+    number: u32,
+    restore_began: Instant,
+    restore_logged: Instant,
+    rejects_logged: Option<Instant>,
+    /// Rejections since the last log line about them.
+    rejects: BTreeMap<&'static str, u64>,
+    /// Work since a tick last closed.
+    work: Duration,
+}
+
+/// One committed transaction.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Commit<'a> {
+    /// Input records read, rejected ones included.
+    pub records: u64,
+    /// One entry for each rejected record.
+    pub rejected: &'a [Reason],
+    /// What the engines said.
+    pub outputs: &'a [Output],
+    /// The figures of every engine of the shard, after the batch.
+    pub engines: &'a [Stats],
+    /// Time spent in decoding and in the engines.
+    pub work: Duration,
+    /// Time from the transaction's beginning to its commit.
+    pub transaction: Duration,
+    /// Bytes written to the state topic.
+    pub state_bytes: u64,
+}
+
+/// A shard as it was last reported.
+#[derive(Default)]
+pub(super) struct Figures {
+    pub number: u32,
+    /// The state records still to read, while it is restoring.
+    pub restore: Option<u64>,
+    lag: u64,
+    holding: Option<i32>,
+    engines: Vec<Stats>,
+}
+
+impl Shard {
+    pub(super) fn new(telemetry: Telemetry, number: u32) -> Self {
+        let mut state = telemetry.state();
+        state.handles += 1;
+        let handle = state.handles;
+        state.shards.insert(handle, Figures { number, restore: Some(0), ..Figures::default() });
+        drop(state);
+        info!(shard = number, "shard assigned");
+        Self {
+            telemetry,
+            handle,
+            number,
+            restore_began: Instant::now(),
+            restore_logged: Instant::now(),
+            rejects_logged: None,
+            rejects: BTreeMap::new(),
+            work: Duration::ZERO,
+        }
+    }
+
+    /// The restore has this many offsets of the state topic still to read.
+    pub fn restoring(&mut self, remaining: u64) {
+        if self.update(|figures| figures.restore.replace(remaining)).is_none() {
+            self.restore_began = Instant::now();
+        }
+        if self.restore_logged.elapsed() >= LOG_PACE {
+            self.restore_logged = Instant::now();
+            info!(shard = self.number, remaining, "restoring");
+        }
+    }
+
+    /// The state is whole, and these are its engines. What they counted before is not counted again.
+    pub fn restored(&mut self, engines: &[Stats]) {
+        self.update(|figures| (figures.restore, figures.engines) = (None, engines.into()));
+        let links: u64 = engines.iter().map(|stats| stats.window_links).sum();
+        let took = self.restore_began.elapsed();
+        info!(shard = self.number, feeds = engines.len(), links, ?took, "shard restored");
+    }
+
+    /// `lag` input records are unread, and the others wait for partition `holding`, if for any.
+    pub fn input_position(&mut self, lag: u64, holding: Option<i32>) {
+        self.update(|figures| (figures.lag, figures.holding) = (lag, holding));
+    }
+
+    /// Input was deleted before it was read, and the settings say to go on.
+    pub fn input_skipped(&mut self, partition: i32, offsets: u64) {
+        self.telemetry.0.metrics.skipped.inc_by(offsets);
+        warn!(shard = self.number, partition, offsets, "skipped input that Kafka had deleted");
+    }
+
+    /// A transaction committed.
+    pub fn committed(&mut self, commit: &Commit<'_>) {
+        let before =
+            self.update(|figures| std::mem::replace(&mut figures.engines, commit.engines.into()));
+        let rise = |counter: fn(&Stats) -> u64| {
+            let total = |engines: &[Stats]| engines.iter().map(counter).sum::<u64>();
+            total(commit.engines).saturating_sub(total(&before))
+        };
+        let metrics = &self.telemetry.0.metrics;
+        metrics.records.inc_by(commit.records);
+        metrics.duplicates.inc_by(rise(|stats| stats.duplicates));
+        metrics.links.inc_by(rise(|stats| stats.links));
+        metrics.unresolved.inc_by(rise(|stats| stats.unresolved));
+        metrics.steps.inc_by(rise(|stats| stats.steps));
+        metrics.state_bytes.inc_by(commit.state_bytes);
+        metrics.commit_seconds.observe(commit.transaction.as_secs_f64());
+
+        // The engine has no clock, so the ticks of a batch are observed as one, at their mean.
+        let ticks = rise(|stats| stats.ticks);
+        self.work += commit.work;
+        if ticks > 0 {
+            let work = std::mem::take(&mut self.work);
+            metrics.ticks.inc_by(ticks);
+            metrics.tick_seconds.observe(work.as_secs_f64() / ticks as f64);
+            metrics.tick_visits.observe(rise(|stats| stats.visits) as f64 / ticks as f64);
+        }
+
+        for output in commit.outputs {
+            let Output::Event(event) = output else { continue };
+            metrics.events.with_label_values(&[event.kind.as_str()]).inc();
+            let community = event.community().map(|id| id.0);
+            info!(id = event.id, r#type = %event.kind, community, at = %event.time, "event");
+        }
+        debug!(shard = self.number, records = commit.records, took = ?commit.transaction, "committed");
+        self.count_rejects(commit.rejected);
+    }
+
+    /// A transaction failed, so the shard goes back to its committed state.
+    pub fn aborted(&mut self, cause: impl Display) {
+        self.telemetry.0.metrics.aborts.inc();
+        self.work = Duration::ZERO;
+        self.restoring(0);
+        warn!(shard = self.number, %cause, "a transaction failed; going back to the last commit");
+    }
+
+    fn count_rejects(&mut self, reasons: &[Reason]) {
+        for reason in reasons {
+            self.telemetry.0.metrics.rejected.with_label_values(&[reason.as_str()]).inc();
+            *self.rejects.entry(reason.as_str()).or_default() += 1;
+        }
+        if self.rejects_logged.is_none_or(|logged| logged.elapsed() >= LOG_PACE) {
+            self.log_rejects();
+        }
+    }
+
+    fn log_rejects(&mut self) {
+        for (reason, records) in std::mem::take(&mut self.rejects) {
+            self.rejects_logged = Some(Instant::now());
+            warn!(shard = self.number, reason, records, "records went to the rejected topic");
+        }
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut Figures) -> T) -> T {
+        change(self.telemetry.state().shards.entry(self.handle).or_default())
+    }
+}
+
+impl Drop for Shard {
+    fn drop(&mut self) {
+        self.log_rejects();
+        self.telemetry.state().shards.remove(&self.handle);
+        info!(shard = self.number, "shard released");
+    }
+}
+
+/// Sets the gauges at the time of a scrape, so that the delay rises while nothing is read.
+pub(super) fn set_gauges<'a>(metrics: &Metrics, shards: impl Iterator<Item = &'a Figures> + Clone) {
+    let restores = shards.clone().filter_map(|shard| shard.restore);
+    metrics.shards.set(shards.clone().count() as i64);
+    metrics.restoring.set(restores.clone().count() as i64);
+    metrics.restore_remaining.set(restores.sum::<u64>() as i64);
+    metrics.lag.set(shards.clone().map(|shard| shard.lag).sum::<u64>() as i64);
+    metrics.holding.set(shards.clone().find_map(|shard| shard.holding).unwrap_or(-1).into());
+
+    let engines = shards.clone().flat_map(|shard| &shard.engines);
+    let total = |gauge: fn(&Stats) -> u64| engines.clone().map(gauge).sum::<u64>() as i64;
+    let links = total(|stats| stats.window_links);
+    metrics.feeds.set(total(|_| 1));
+    metrics.actors.set(total(|stats| stats.actors));
+    metrics.nodes.set(total(|stats| stats.nodes));
+    metrics.window_links.set(links);
+    metrics.communities.set(total(|stats| stats.communities));
+    let weighted = engines.fold(0.0, |sum, of| sum + of.modularity * of.window_links as f64);
+    metrics.modularity.set(weighted / links.max(1) as f64);
+
+    let seconds = |time: Timestamp| time.micros() as f64 / 1e6;
+    let newest = |shard: &Figures| shard.engines.iter().filter_map(|stats| stats.time).max();
+    let time = shards.filter_map(newest).min().map(seconds);
+    let now = seconds(jiff::Timestamp::now().into());
+    metrics.event_time.set(time.unwrap_or(0.0));
+    metrics.delay.set(time.map_or(0.0, |time| (now - time).max(0.0)));
+}
