@@ -1,0 +1,51 @@
+//! A record back into JSON.
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use crate::model::Record;
+
+/// Appends `record` as one JSON object, with the default field names and no line end.
+pub fn encode_record(record: &Record<'_>, out: &mut Vec<u8>) {
+    append_json(&Json(record), out);
+}
+
+pub(super) fn append_json(value: &impl Serialize, out: &mut Vec<u8>) {
+    serde_json::to_writer(out, value).expect("our keys are strings, and a vector takes any bytes");
+}
+
+struct Json<'r, 't>(&'r Record<'t>);
+
+impl Serialize for Json<'_, '_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let Record { feed, id, source, time, targets, target_time, cites, resource, weight } =
+            self.0;
+        let mut map = to.serialize_map(None)?;
+        if let Some(feed) = feed {
+            map.serialize_entry("feed", feed)?;
+        }
+        if let Some(id) = id {
+            map.serialize_entry("id", id)?;
+        }
+        map.serialize_entry("source", source)?;
+        map.serialize_entry("source_time", time)?;
+        match targets.as_slice() {
+            [] => {}
+            [target] => map.serialize_entry("target", target)?,
+            several => map.serialize_entry("target", several)?,
+        }
+        if let Some(time) = target_time {
+            map.serialize_entry("target_time", time)?;
+        }
+        // An empty list tells an item that cites nothing from a link that lost its target.
+        if !cites.is_empty() || (targets.is_empty() && resource.is_none()) {
+            map.serialize_entry("cites", cites)?;
+        }
+        if let Some(resource) = resource {
+            map.serialize_entry("resource", resource)?;
+        }
+        if *weight != 1.0 {
+            map.serialize_entry("weight", weight)?;
+        }
+        map.end()
+    }
+}

@@ -1,0 +1,134 @@
+//! Outputs as Kafka messages and as lines of a file: the same records in both.
+
+use serde::Serialize;
+
+use super::Rejected;
+use super::encode::append_json;
+use crate::model::{CommunityId, Name, Output, Timestamp};
+
+/// One of the four output topics, or the file that stands for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Topic {
+    /// Merges, splits and the like.
+    Events,
+    /// Each community as it stands.
+    Communities,
+    /// Where each actor belongs.
+    Memberships,
+    /// Records that were not used.
+    Rejected,
+}
+
+impl Topic {
+    /// Every topic, in the order of their discriminants.
+    pub const ALL: [Self; 4] = [Self::Events, Self::Communities, Self::Memberships, Self::Rejected];
+
+    /// The `x` of `NAME.x` and `x.jsonl`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Events => "events",
+            Self::Communities => "communities",
+            Self::Memberships => "memberships",
+            Self::Rejected => "rejected",
+        }
+    }
+
+    /// Whether only the last record of each key matters.
+    pub fn is_compacted(self) -> bool {
+        matches!(self, Self::Communities | Self::Memberships)
+    }
+
+    /// Where `output` is published, if it is.
+    pub fn of(output: &Output) -> Option<Self> {
+        match output {
+            Output::Event(_) => Some(Self::Events),
+            Output::Community(_) | Output::Ended { .. } => Some(Self::Communities),
+            Output::Membership(_) => Some(Self::Memberships),
+            Output::StepClosed { .. } => None,
+        }
+    }
+}
+
+/// A record for Kafka.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Message {
+    /// Where it goes.
+    pub topic: Topic,
+    /// See [`key`]. Rejected records have none.
+    pub key: Option<Vec<u8>>,
+    /// JSON, or none for a tombstone.
+    pub value: Option<Vec<u8>>,
+}
+
+impl Message {
+    /// The message that publishes `output`, if it is published.
+    pub fn of(output: &Output) -> Option<Self> {
+        let feed = output.feed().map(Name::as_str);
+        let by_id = |id: CommunityId| key(feed, itoa::Buffer::new().format(id.0));
+        let (key, live) = match output {
+            Output::Event(event) => (event.community().map(by_id), true),
+            Output::Community(community) => (Some(by_id(community.community)), true),
+            Output::Ended { community, .. } => (Some(by_id(*community)), false),
+            Output::Membership(of) => (Some(key(feed, &of.actor)), of.community.is_some()),
+            Output::StepClosed { .. } => return None,
+        };
+        let value = live.then(|| {
+            let mut json = Vec::with_capacity(128);
+            append_output(output, &mut json);
+            json
+        });
+        Some(Self { topic: Topic::of(output)?, key, value })
+    }
+
+    /// The message that publishes a rejection.
+    pub fn rejected(rejected: &Rejected) -> Self {
+        let mut json = Vec::new();
+        append_json(rejected, &mut json);
+        Self { topic: Topic::Rejected, key: None, value: Some(json) }
+    }
+}
+
+/// The key of an actor or a community: its bare name, or `["feed","name"]` in a named feed.
+///
+/// No two keys collide, since a bare name that starts with a bracket is written `[null,"name"]`.
+pub fn key(feed: Option<&str>, name: &str) -> Vec<u8> {
+    if feed.is_none() && !name.starts_with('[') {
+        return name.into();
+    }
+    let mut key = Vec::new();
+    append_json(&(feed, name), &mut key);
+    key
+}
+
+/// Appends the line that stands for `output` in the file of [`Topic::of`], if it is published.
+pub fn encode_line(output: &Output, out: &mut Vec<u8>) {
+    if Topic::of(output).is_some() {
+        append_output(output, out);
+        out.push(b'\n');
+    }
+}
+
+/// What a file has in place of a community's tombstone.
+#[derive(Serialize)]
+struct Ended<'a> {
+    community: CommunityId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    feed: Option<&'a Name>,
+    time: Timestamp,
+    size: u32,
+    members: [Name; 0],
+    ended: bool,
+}
+
+fn append_output(output: &Output, out: &mut Vec<u8>) {
+    match output {
+        Output::Event(event) => append_json(event, out),
+        Output::Community(community) => append_json(community, out),
+        Output::Membership(membership) => append_json(membership, out),
+        &Output::Ended { ref feed, community, time, .. } => {
+            let feed = feed.as_ref();
+            append_json(&Ended { community, feed, time, size: 0, members: [], ended: true }, out);
+        }
+        Output::StepClosed { .. } => {}
+    }
+}

@@ -1,0 +1,141 @@
+//! Records that cannot be used: why, and where they came from.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Refusal;
+use crate::model::{Name, Reason};
+
+/// The most of a record that is repeated. Escaped, it still fits in a Kafka message.
+const EXCERPT_BYTES: usize = 64 << 10;
+
+/// What is wrong with a record.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{detail}")]
+pub struct Fault {
+    /// Its kind.
+    pub reason: Reason,
+    /// The cause in plain words. Text from the record is quoted and escaped.
+    pub detail: String,
+    /// The record's feed, if it names one and that could be read.
+    pub feed: Option<Name>,
+}
+
+impl Fault {
+    /// A fault in a record whose feed is not known.
+    pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
+        Self { reason, detail: detail.into(), feed: None }
+    }
+
+    /// The same fault, in a record of `feed`.
+    pub fn in_feed(self, feed: Option<&str>) -> Self {
+        Self { feed: feed.map(Name::from), ..self }
+    }
+}
+
+impl From<Refusal> for Fault {
+    fn from(refusal: Refusal) -> Self {
+        Self::new(refusal.reason(), refusal.to_string())
+    }
+}
+
+/// Where a record was read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Origin {
+    /// A line of a file, counted from 1.
+    Line(u64),
+    /// A place in the input topic.
+    Kafka {
+        /// The partition.
+        partition: i32,
+        /// The offset within it.
+        offset: i64,
+    },
+}
+
+impl Origin {
+    /// Its partition. A file is one partition.
+    pub fn partition(self) -> i32 {
+        match self {
+            Self::Line(_) => 0,
+            Self::Kafka { partition, .. } => partition,
+        }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line(line) => write!(f, "line {line}"),
+            Self::Kafka { partition, offset } => {
+                write!(f, "partition {partition}, offset {offset}")
+            }
+        }
+    }
+}
+
+/// Where a record was read: a line of a file, or a place in the input topic.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(rename = "Origin")]
+enum Published {
+    Line { line: u64 },
+    Kafka { partition: i32, offset: i64 },
+}
+
+/// [`Origin`] is tagged so that binary formats can read it back; the published form is not.
+mod published {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Origin, Published};
+
+    pub fn serialize<S: Serializer>(origin: &Origin, to: S) -> Result<S::Ok, S::Error> {
+        match *origin {
+            Origin::Line(line) => Published::Line { line },
+            Origin::Kafka { partition, offset } => Published::Kafka { partition, offset },
+        }
+        .serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Origin, D::Error> {
+        Ok(match Published::deserialize(from)? {
+            Published::Line { line } => Origin::Line(line),
+            Published::Kafka { partition, offset } => Origin::Kafka { partition, offset },
+        })
+    }
+}
+
+/// A record that was not used.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Rejected {
+    /// The kind of fault.
+    pub reason: Reason,
+    /// The cause in plain words.
+    pub detail: String,
+    /// The feed, if the record names one and that could be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feed: Option<Name>,
+    /// The first 64 KiB of the record as it came.
+    pub record: String,
+    /// Where it was read.
+    #[serde(with = "published")]
+    #[schemars(with = "Published")]
+    pub origin: Origin,
+}
+
+impl Rejected {
+    /// The rejection of the record that was read as `text`.
+    pub fn new(fault: Fault, text: &[u8], origin: Origin) -> Self {
+        let Fault { reason, detail, feed } = fault;
+        let record = String::from_utf8_lossy(&text[..text.len().min(EXCERPT_BYTES)]).into_owned();
+        Self { reason, detail, feed, record, origin }
+    }
+}
+
+impl fmt::Display for Rejected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.origin, self.detail)
+    }
+}
