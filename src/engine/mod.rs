@@ -1,5 +1,6 @@
 //! The engine: records go in, outputs come out. It has no I/O, clock or threads.
 
+pub mod links;
 pub mod modularity;
 mod settings;
 
