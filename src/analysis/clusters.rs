@@ -26,6 +26,23 @@ impl Partition {
         Self { labels: (0..nodes as u32).collect(), count: nodes }
     }
 
+    /// The clusters that result when each of these pairs is joined.
+    pub fn joining(nodes: usize, pairs: impl IntoIterator<Item = (u32, u32)>) -> Self {
+        let mut parents: Vec<u32> = (0..nodes as u32).collect();
+        let root = |parents: &mut [u32], mut node: u32| {
+            while parents[node as usize] != node {
+                parents[node as usize] = parents[parents[node as usize] as usize];
+                node = parents[node as usize];
+            }
+            node
+        };
+        for (a, b) in pairs {
+            let (a, b) = (root(&mut parents, a), root(&mut parents, b));
+            parents[a.max(b) as usize] = a.min(b);
+        }
+        Self::new((0..nodes as u32).map(|node| root(&mut parents, node)).collect())
+    }
+
     /// How many clusters it has.
     pub fn count(&self) -> usize {
         self.count
@@ -52,6 +69,13 @@ impl Partition {
     /// The partition of the same nodes that results when `coarse` groups these clusters.
     pub fn grouped_by(&self, coarse: &Self) -> Self {
         Self::new(self.labels.iter().map(|&cluster| coarse.of(cluster)).collect())
+    }
+
+    /// This partition, over the clusters of one that subdivides it.
+    pub fn over(&self, finer: &Self) -> Self {
+        let mut labels = vec![0; finer.count];
+        finer.labels.iter().zip(&self.labels).for_each(|(&part, &to)| labels[part as usize] = to);
+        Self::new(labels)
     }
 }
 

@@ -137,18 +137,58 @@ impl Graph {
         self.strengths.iter().sum()
     }
 
-    /// Newman's modularity of a partition of its nodes. Takes linear time.
-    pub fn modularity(&self, partition: &Partition, resolution: f64) -> f64 {
-        let (mut volumes, mut cut) = (vec![0; partition.count()], 0);
+    /// The volume of each cluster. Takes time in the number of nodes.
+    pub fn volumes(&self, partition: &Partition) -> Vec<u64> {
+        let mut volumes = vec![0; partition.count()];
+        self.nodes().for_each(|node| volumes[partition.of(node) as usize] += self.strength(node));
+        volumes
+    }
+
+    /// The weight of the edges that leave each cluster. Takes linear time.
+    pub fn cuts(&self, partition: &Partition) -> Vec<u64> {
+        let mut cuts = vec![0; partition.count()];
         for node in self.nodes() {
             let home = partition.of(node);
-            volumes[home as usize] += self.strength(node);
-            for next in self.neighbours(node) {
-                cut += u64::from(next.weight) * u64::from(partition.of(next.node) != home);
+            let leaving = |next: &Neighbour| {
+                u64::from(next.weight) * u64::from(partition.of(next.node) != home)
+            };
+            cuts[home as usize] += self.neighbours(node).iter().map(leaving).sum::<u64>();
+        }
+        cuts
+    }
+
+    /// Newman's modularity of a partition of its nodes. Takes linear time.
+    pub fn modularity(&self, partition: &Partition, resolution: f64) -> f64 {
+        let inside = self.volume() - self.cuts(partition).iter().sum::<u64>();
+        let squares = self.volumes(partition).into_iter().map(|v| u128::from(v).pow(2)).sum();
+        Objective::new(resolution, self.volume()).modularity(inside, squares)
+    }
+
+    /// Its connected components.
+    pub fn components(&self) -> Partition {
+        self.connected_parts(&Partition::new(vec![0; self.len()]))
+    }
+
+    /// The connected parts of each cluster. Takes linear time.
+    pub fn connected_parts(&self, partition: &Partition) -> Partition {
+        // A node that has been reached is struck from its cluster, so one test covers both.
+        const REACHED: u32 = u32::MAX;
+        let mut clusters = partition.labels().to_vec();
+        let (mut parts, mut stack) = (vec![0; self.len()], Vec::new());
+        for first in self.nodes() {
+            let home = std::mem::replace(&mut clusters[first as usize], REACHED);
+            stack.extend((home != REACHED).then_some(first));
+            while let Some(node) = stack.pop() {
+                parts[node as usize] = first;
+                for next in self.neighbours(node) {
+                    if clusters[next.node as usize] == home {
+                        clusters[next.node as usize] = REACHED;
+                        stack.push(next.node);
+                    }
+                }
             }
         }
-        let squares = volumes.iter().map(|&volume| u128::from(volume).pow(2)).sum();
-        Objective::new(resolution, self.volume()).modularity(self.volume() - cut, squares)
+        Partition::new(parts)
     }
 
     /// The graph with one node for each cluster. Edges inside a cluster stay only in its strength.

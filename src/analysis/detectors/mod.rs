@@ -1,8 +1,19 @@
 //! Static community detectors. Each gives the same answer for the same graph and tuning.
 
+mod cliques;
+mod cpm;
+mod girvan_newman;
+mod infomap;
+mod levels;
+mod markov;
+mod modularity;
+mod walks;
+mod walktrap;
+
 use std::fmt;
 
 use clap::ValueEnum;
+pub use infomap::code_length;
 use serde::Serialize;
 
 use super::{Cover, Graph, Progress};
@@ -69,7 +80,7 @@ pub enum Refusal {
     #[error("{0}")]
     Tuning(&'static str),
     /// It would take too long, or too much memory.
-    #[error("{algorithm} cannot finish on this graph: {why}; try a shorter input or louvain")]
+    #[error("{algorithm} cannot finish on this graph: {why}; use louvain, or a smaller input")]
     TooLarge {
         /// Which one.
         algorithm: Algorithm,
@@ -100,7 +111,19 @@ impl Algorithm {
         progress: &Progress,
     ) -> Result<Cover, Refusal> {
         tuning.validate()?;
-        progress.set(0, graph.len());
-        Err(Refusal::TooLarge { algorithm: self, why: "it is not built yet".into() })
+        let found = match self {
+            Self::Louvain => Ok(modularity::louvain(graph, tuning, progress).into()),
+            Self::Leiden => Ok(modularity::leiden(graph, tuning, progress).into()),
+            Self::Infomap => Ok(infomap::detect(graph, tuning.seed, progress).into()),
+            Self::GirvanNewman => girvan_newman::detect(graph, progress).map(Cover::from),
+            Self::Walktrap => walktrap::detect(graph, tuning, progress).map(Cover::from),
+            Self::Markov => markov::detect(graph, tuning.inflation, progress).map(Cover::from),
+            Self::Cpm => cpm::detect(graph, tuning.clique_size as usize, progress),
+        };
+        found.map_err(|TooLarge(why)| Refusal::TooLarge { algorithm: self, why })
     }
 }
+
+/// The size that is past a detector's limit. Limits count work, not time, so they hold anywhere.
+#[derive(Debug)]
+struct TooLarge(String);

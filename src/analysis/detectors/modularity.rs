@@ -1,0 +1,50 @@
+//! Louvain and Leiden, which decide each move as the live engine does.
+
+use super::Tuning;
+use super::levels::{Quality, Search, Visit};
+use crate::analysis::{Graph, Partition, Progress};
+use crate::engine::modularity::Objective;
+
+/// Leiden's passes. A third adds about a thousandth to modularity.
+const PASSES: usize = 2;
+
+pub fn louvain(graph: &Graph, tuning: &Tuning, progress: &Progress) -> Partition {
+    let start = Partition::singletons(graph.len());
+    graph.connected_parts(&search(graph, tuning, progress).merge_clusters(graph, &start))
+}
+
+pub fn leiden(graph: &Graph, tuning: &Tuning, progress: &Progress) -> Partition {
+    let mut search = search(graph, tuning, progress);
+    let mut partition = Partition::singletons(graph.len());
+    for pass in 0..PASSES {
+        search.report(pass, PASSES);
+        partition = search.move_parts(graph, &partition);
+    }
+    graph.connected_parts(&partition)
+}
+
+fn search<'a>(graph: &Graph, tuning: &Tuning, progress: &'a Progress) -> Search<'a, Modularity> {
+    let objective = Objective::new(tuning.resolution, graph.volume());
+    Search::new(Modularity { objective, volumes: Vec::new() }, objective, tuning.seed, progress)
+}
+
+struct Modularity {
+    objective: Objective,
+    volumes: Vec<u64>,
+}
+
+impl Quality for Modularity {
+    fn start(&mut self, graph: &Graph, partition: &Partition) {
+        self.volumes = graph.volumes(partition);
+        self.volumes.resize(graph.len(), 0);
+    }
+
+    #[inline]
+    fn place(&mut self, Visit { strength, tally, home, alone }: Visit<'_>) -> u32 {
+        let best = self.objective.best_move(tally, strength, home, |c| self.volumes[c as usize]);
+        let to = if best.affinity < 0.0 { alone } else { best.to };
+        self.volumes[home as usize] -= strength;
+        self.volumes[to as usize] += strength;
+        to
+    }
+}
