@@ -12,7 +12,7 @@ pub struct Telemetry {
     pub listen: SocketAddr,
     /// How log lines are written to stderr.
     pub log_format: LogFormat,
-    /// Which lines: a level, or `tracing` directives such as `warn,eddyline=debug`.
+    /// The least level to log: `off`, `error`, `warn`, `info` or `debug`.
     pub log: String,
 }
 
@@ -45,8 +45,8 @@ pub struct TelemetryFlags {
     /// How to write log lines [default: text]
     #[arg(long, env = "EDDYLINE_LOG_FORMAT", value_name = "FORMAT")]
     log_format: Option<LogFormat>,
-    /// Which lines to log: error, warn, info, debug, or tracing directives [default: info]
-    #[arg(long, env = "EDDYLINE_LOG", value_name = "FILTER")]
+    /// The least level to log: off, error, warn, info or debug [default: info]
+    #[arg(long, env = "EDDYLINE_LOG", value_name = "LEVEL")]
     log: Option<String>,
 }
 

@@ -1,1 +1,145 @@
-//! Reads the committed events.
+//! Hands committed events to the receivers of alerts.
+//!
+//! Each receiver has its own thread and consumer group, so one that is down holds up only itself.
+//! An offset is committed after its alert is delivered: a crash can repeat an alert, not lose it.
+
+use std::sync::mpsc::{self, TryRecvError};
+use std::time::{Duration, Instant};
+
+use anyhow::Context as _;
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::{Message, Offset, TopicPartitionList};
+
+use super::client::{self, Context};
+use super::cluster::{Cluster, PATIENCE};
+use crate::alerts::Dispatcher;
+use crate::config::kafka::Kafka;
+use crate::model::Timestamp;
+
+const POLL: Duration = Duration::from_millis(100);
+/// How long a stop waits for requests in flight, and for brokers that may be down.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// The receivers' threads. Dropping this stops them.
+pub struct Subscribers {
+    stops: Vec<mpsc::Sender<()>>,
+    /// Disconnects when the last thread has ended.
+    ended: mpsc::Receiver<()>,
+}
+
+impl Subscribers {
+    /// Starts to deliver. The events topic must exist. Every event that is published after this
+    /// returns reaches every receiver, a new one too, even if the process dies at once.
+    pub fn start(kafka: &Kafka, dispatchers: Vec<Dispatcher>) -> anyhow::Result<Self> {
+        let (running, ended) = mpsc::channel();
+        let mut stops = Vec::new();
+        for dispatcher in dispatchers {
+            let name = dispatcher.name().to_owned();
+            let subscriber = Subscriber::new(kafka, dispatcher)
+                .with_context(|| format!("cannot read events for the receiver {name}"))?;
+            let ((stop, stopped), running) = (mpsc::channel(), running.clone());
+            stops.push(stop);
+            std::thread::Builder::new().name(format!("alerts-{name}")).spawn(move || {
+                subscriber.run(&stopped);
+                drop(running);
+            })?;
+        }
+        Ok(Self { stops, ended })
+    }
+}
+
+impl Drop for Subscribers {
+    fn drop(&mut self) {
+        self.stops.clear();
+        let _ = self.ended.recv_timeout(GRACE);
+    }
+}
+
+struct Subscriber {
+    consumer: BaseConsumer<Context>,
+    dispatcher: Dispatcher,
+}
+
+impl Subscriber {
+    fn new(kafka: &Kafka, dispatcher: Dispatcher) -> anyhow::Result<Self> {
+        let topic = kafka.topic("events");
+        let partitions = Cluster::new(kafka)?.partitions(&topic)?;
+        let partitions = partitions.with_context(|| format!("there is no topic {topic}"))?;
+        let defaults = [
+            ("session.timeout.ms", "6000"),
+            ("heartbeat.interval.ms", "1000"),
+            ("queued.max.messages.kbytes", "4096"),
+        ];
+        let consumer = client::settings(kafka, &defaults)?
+            .set("group.id", format!("{}.alerts.{}", kafka.name, dispatcher.name()))
+            .set("auto.offset.reset", "earliest")
+            // We do not poll while the receiver is down. This is the longest wait allowed, a day;
+            // after it, the alert in hand may be sent twice.
+            .set("max.poll.interval.ms", "86400000")
+            .create_with_context(Context::default())?;
+        let subscriber = Self { consumer, dispatcher };
+        // For a moment, a new topic has no leader and a new cluster no coordinator.
+        let deadline = Instant::now() + PATIENCE;
+        while let Err(error) = subscriber.mark_start(&topic, partitions as i32) {
+            if Instant::now() > deadline {
+                return Err(error.into());
+            }
+            std::thread::sleep(POLL);
+        }
+        subscriber.consumer.subscribe(&[&topic])?;
+        Ok(subscriber)
+    }
+
+    /// Gives a new receiver its first offsets, and tells an old one what it has missed.
+    fn mark_start(&self, topic: &str, partitions: i32) -> Result<(), KafkaError> {
+        // The ends are read first. If no replica has marked a start after that, none that knows
+        // this receiver had published before it.
+        let mut all = TopicPartitionList::new();
+        let mut ranges = Vec::new();
+        for partition in 0..partitions {
+            all.add_partition(topic, partition);
+            ranges.push(self.consumer.fetch_watermarks(topic, partition, PATIENCE)?);
+        }
+        let mut starts = TopicPartitionList::new();
+        for place in self.consumer.committed_offsets(all, PATIENCE)?.elements() {
+            place.error()?;
+            let (first, end) = ranges[place.partition() as usize];
+            match place.offset() {
+                Offset::Offset(next) if next < first => self.dispatcher.missed(first - next),
+                Offset::Offset(_) => {}
+                _ => {
+                    let start = if self.dispatcher.wants_backlog() { first } else { end };
+                    starts.add_partition_offset(topic, place.partition(), Offset::Offset(start))?;
+                }
+            }
+        }
+        if starts.count() == 0 {
+            return Ok(());
+        }
+        let (receiver, backlog) = (self.dispatcher.name(), self.dispatcher.wants_backlog());
+        tracing::info!(receiver, backlog, "a new receiver of alerts");
+        match self.consumer.commit(&starts, CommitMode::Sync) {
+            // The group has members, so another replica has done this.
+            Err(KafkaError::ConsumerCommit(RDKafkaErrorCode::UnknownMemberId)) => Ok(()),
+            other => other,
+        }
+    }
+
+    fn run(self, stop: &mpsc::Receiver<()>) {
+        while stop.try_recv() == Err(TryRecvError::Empty) {
+            // The client logs its errors through its context, and recovers by itself.
+            let Some(Ok(message)) = self.consumer.poll(POLL) else { continue };
+            let millis = message.timestamp().to_millis().unwrap_or_default();
+            let published = Timestamp::from_micros(millis.saturating_mul(1000));
+            let record = message.payload().unwrap_or_default();
+            if self.dispatcher.dispatch(record, published, stop).is_err() {
+                return;
+            }
+            if let Err(cause) = self.consumer.commit_message(&message, CommitMode::Sync) {
+                let receiver = self.dispatcher.name();
+                tracing::warn!(receiver, %cause, "progress was not saved; an alert may be repeated");
+            }
+        }
+    }
+}

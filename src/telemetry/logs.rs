@@ -2,22 +2,26 @@
 
 use std::io::{IsTerminal, stderr};
 
-use anyhow::{Context, anyhow};
-use tracing_subscriber::EnvFilter;
+use anyhow::Context;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt;
+use tracing_subscriber::prelude::*;
 
 use crate::config::telemetry::{LogFormat, Telemetry};
 
-/// HTTP clients log the URLs that they call, and a webhook's URL is a secret.
-const NEVER: [&str; 3] = ["reqwest=off", "hyper=off", "hyper_util=off"];
-
 /// Starts logging. Call it once.
+///
+/// Only this crate's lines pass: libraries log URLs and IMAP commands, secrets included.
 pub fn init_logs(settings: &Telemetry) -> anyhow::Result<()> {
-    let filter = EnvFilter::try_new(format!("{},{}", settings.log, NEVER.join(",")))
-        .with_context(|| format!("`{}` is not a log filter; try `info`", settings.log))?;
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
-    match settings.log_format {
-        LogFormat::Text => logs.with_target(false).with_ansi(stderr().is_terminal()).try_init(),
-        LogFormat::Json => logs.json().flatten_event(true).try_init(),
-    }
-    .map_err(|error| anyhow!(error))
+    let level: LevelFilter = settings.log.parse().ok().with_context(|| {
+        format!("`{}` is not a log level: use off, error, warn, info or debug", settings.log)
+    })?;
+    let lines = fmt::layer().with_writer(stderr).with_target(false);
+    let lines = match settings.log_format {
+        LogFormat::Text => lines.with_ansi(stderr().is_terminal()).boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+    };
+    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
+    Ok(tracing_subscriber::registry().with(lines).with(ours).try_init()?)
 }

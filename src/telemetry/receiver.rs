@@ -57,9 +57,4 @@ impl Receiver {
         self.dropped.inc();
         error!(receiver = self.name, %cause, "alert dropped");
     }
-
-    /// No alert waits here any more: another replica has taken it over.
-    pub fn handed_over(&self) {
-        self.failing.set(0);
-    }
 }

@@ -1,0 +1,104 @@
+//! One HTTP request to a receiver. Nothing that leaves this file holds its URL, token or reply.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use reqwest::StatusCode;
+use reqwest::blocking::Client;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::redirect::Policy;
+use url::Url;
+
+use crate::config::alerts::{Address, Receiver, ReceiverKind};
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(600);
+
+pub struct Endpoint {
+    client: Client,
+    url: Url,
+}
+
+/// Why an alert was not taken.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("{0:#}")]
+    Unreachable(anyhow::Error),
+    #[error("it answered {status}{}", advice(*status))]
+    Status { status: StatusCode, retry_after: Duration },
+}
+
+impl Failure {
+    /// Whether the fault lies with the request, so that waiting alone will not mend it.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Status { status, .. } if !matches!(status.as_u16(), 408 | 429 | 500..))
+    }
+
+    /// How long the receiver asked to be left alone.
+    pub fn retry_after(&self) -> Duration {
+        match self {
+            Self::Status { retry_after, .. } => LONGEST_RETRY_AFTER.min(*retry_after),
+            Self::Unreachable(_) => Duration::ZERO,
+        }
+    }
+}
+
+fn advice(status: StatusCode) -> &'static str {
+    match status.as_u16() {
+        300..400 => "; redirects are not followed, so set `url` to the final address",
+        401 | 403 => "; check `token` and `url`",
+        400 | 404 | 405 | 410 | 415 | 422 => "; check `url` and `kind`",
+        _ => "",
+    }
+}
+
+impl Endpoint {
+    pub fn new(receiver: &Receiver) -> anyhow::Result<Self> {
+        let mut headers = HeaderMap::new();
+        if let Some(token) = &receiver.token {
+            let mut value = HeaderValue::try_from(format!("Bearer {}", token.read()?.trim()))
+                .context("`token` has a character that a header cannot hold")?;
+            value.set_sensitive(true);
+            headers.insert(AUTHORIZATION, value);
+        }
+        let client = Client::builder()
+            .user_agent(concat!("eddyline/", env!("CARGO_PKG_VERSION")))
+            .default_headers(headers)
+            .timeout(TIMEOUT)
+            // A redirect to a login page would end in 200, and pass for a delivery.
+            .redirect(Policy::none());
+        Ok(Self { url: url(receiver)?, client: client.build()? })
+    }
+
+    pub fn post(&self, key: &str, body: &serde_json::Value) -> Result<(), Failure> {
+        let request = self.client.post(self.url.clone()).header("Idempotency-Key", key).json(body);
+        let response = request.send().map_err(|e| Failure::Unreachable(e.without_url().into()))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(());
+        }
+        let seconds =
+            response.headers().get(RETRY_AFTER).and_then(|v| v.to_str().ok()?.parse().ok());
+        Err(Failure::Status { status, retry_after: Duration::from_secs(seconds.unwrap_or(0)) })
+    }
+}
+
+fn url(receiver: &Receiver) -> anyhow::Result<Url> {
+    let (text, in_the_open) = match &receiver.url {
+        Address::Plain(text) => (text.clone(), true),
+        Address::Secret(secret) => (secret.read()?, false),
+    };
+    let url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let mut url = url.context("`url` must be a whole URL that starts with http:// or https://")?;
+    let secret = receiver.kind == ReceiverKind::Slack || url.password().is_some();
+    ensure!(
+        !(secret && in_the_open),
+        "this `url` is a secret: write url = {{ env = \"NAME\" }} or {{ file = \"PATH\" }}"
+    );
+    if receiver.kind == ReceiverKind::Alertmanager {
+        const API: &str = "/api/v2/alerts";
+        let path = format!("{}{API}", url.path().trim_end_matches('/').trim_end_matches(API));
+        url.set_path(&path);
+    }
+    Ok(url)
+}

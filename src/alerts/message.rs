@@ -1,0 +1,113 @@
+//! An event in the form that each kind of receiver takes.
+
+use jiff::{SignedDuration, Timestamp};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use crate::config::alerts::ReceiverKind;
+use crate::model::Event;
+use crate::wire::sentence::{headline, sentence, sentence_with};
+
+/// An event has no end, but an alert in Alertmanager must. This outlasts its grouping delays.
+const FIRING: SignedDuration = SignedDuration::from_hours(1);
+
+/// What is escaped in a header or a label, since a feed's name is its producer's text.
+const ESCAPED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':').remove(b'/');
+
+pub struct Alert<'a> {
+    pub event: &'a Event,
+    /// The name of the service that found it.
+    pub service: &'a str,
+    /// Its address on the page.
+    pub link: &'a str,
+}
+
+impl Alert<'_> {
+    /// What a receiver can remove repeats by.
+    pub fn key(&self) -> String {
+        escape(&self.event.id)
+    }
+
+    pub fn body(&self, kind: ReceiverKind, now: Timestamp) -> Value {
+        match kind {
+            ReceiverKind::Webhook => self.webhook(),
+            ReceiverKind::Slack => self.slack(),
+            ReceiverKind::Alertmanager => self.alertmanager(now),
+        }
+    }
+
+    fn webhook(&self) -> Value {
+        let mut body = json!(self.event);
+        body["service"] = self.service.into();
+        // Not `text`: a chat that was given this by mistake would read the names in it as markup.
+        body["summary"] = sentence(self.event).into();
+        body["url"] = self.link.into();
+        body
+    }
+
+    fn slack(&self) -> Value {
+        let text = format!(
+            "{}\n<{}|See the evidence> · {} · {} event `{}`",
+            sentence_with(self.event, inert),
+            self.link,
+            self.event.time,
+            self.service,
+            self.key(),
+        );
+        json!({
+            "text": text.replace('&', "&amp;"),
+            "parse": "none",
+            "link_names": false,
+            "unfurl_links": false,
+        })
+    }
+
+    /// The alert starts now, whatever its event time: Alertmanager tells nobody of one that ended.
+    fn alertmanager(&self, now: Timestamp) -> Value {
+        let event = self.event;
+        let mut labels = json!({
+            "alertname": "CommunityEvent",
+            "service": self.service,
+            "type": event.kind,
+            "event_id": self.key(),
+        });
+        if let Some(feed) = &event.feed {
+            labels["feed"] = escape(feed).into();
+        }
+        json!([{
+            "labels": labels,
+            "annotations": {
+                "summary": headline(event),
+                // Alertmanager passes this on to chats as it is.
+                "description": sentence_with(event, inert),
+                "event_time": event.time,
+                "confidence": event.confidence.to_string(),
+            },
+            "startsAt": now,
+            "endsAt": now + FIRING,
+            "generatorURL": self.link,
+        }])
+    }
+}
+
+fn escape(text: &str) -> String {
+    utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+/// A name as a code span that it cannot leave, with no link or mention left in it.
+fn inert(name: &str) -> String {
+    let mut span = String::from('`');
+    for c in name.chars() {
+        let starts_word = !span.ends_with(|last: char| last.is_ascii_alphanumeric());
+        match c {
+            '`' => span.push('\''),
+            '<' => span.push('‹'),
+            '>' => span.push('›'),
+            // A mail address stays whole, so that it can be copied.
+            '@' if starts_word => span.push_str("@\u{200b}"),
+            c => span.push(c),
+        }
+    }
+    span + "`"
+}
