@@ -1,0 +1,12 @@
+# kubectl apply -k deploy/kubernetes. See docs/deploy.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [eddyline.yaml]
+# The generated name follows the content, so a change of settings restarts the pods.
+configMapGenerator:
+  - name: eddyline
+    files: [eddyline.toml]
+images:
+  - name: eddyline
+    newName: registry.example.org/eddyline
+    newTag: 0.1.0
