@@ -1,0 +1,102 @@
+//! The faults that waiting cannot mend.
+
+use super::state::FORMAT;
+
+const RESET: &str = "discard the state with `eddyline state reset`";
+
+/// Why the service stops. Each message names the way out.
+#[derive(Debug, thiserror::Error)]
+pub enum Halt {
+    /// The state cannot be read back.
+    #[error("the saved state is corrupt: {0}. Restore the state topic from a copy, or {RESET}")]
+    Corrupt(String),
+    /// The state is from the future.
+    #[error(
+        "the saved state has format {0}, which is newer than this version's format {FORMAT}. Run \
+         the newer eddyline that wrote it, or {RESET}"
+    )]
+    NewerFormat(u16),
+    /// The journal no longer leads to what was published.
+    #[error(
+        "the saved journal, written by eddyline {0}, gives other results under this version. Start \
+         {0} again, stop it with SIGTERM so that it saves a snapshot, and then upgrade; or {RESET}"
+    )]
+    Diverged(String),
+    /// The service has run before, and its state is not there.
+    #[error(
+        "the saved state is missing, though {0}. Restore the state topic from a copy, use another \
+         --name, or start afresh on purpose with `eddyline state reset`"
+    )]
+    Missing(String),
+    /// A setting that cannot change has changed.
+    #[error(
+        "the saved state was built with {setting} {was}, not {now}. Go back to {setting} {was}, \
+         use another --name, or {RESET}"
+    )]
+    Changed {
+        /// Its name.
+        setting: &'static str,
+        /// Its value in the state.
+        was: String,
+        /// Its value now.
+        now: String,
+    },
+    /// Keys now lead to other shards.
+    #[error(
+        "the input topic went from {was} to {now} partitions, which moves feeds away from the \
+         shards that hold their graphs. Use another --name, or {RESET}"
+    )]
+    Repartitioned {
+        /// How many partitions there were.
+        was: u32,
+        /// How many there are.
+        now: u32,
+    },
+    /// Input was deleted before it was read.
+    #[error(
+        "there is a gap in the input: offsets {next} to {} of partition {partition} were deleted \
+         before they were read. Start with --skip-gaps to go on without them, and give the topic \
+         a longer retention", first - 1
+    )]
+    Gap {
+        /// The input partition.
+        partition: i32,
+        /// The offset that is due.
+        next: i64,
+        /// The first that is left.
+        first: i64,
+    },
+    /// The input is shorter than what was read of it.
+    #[error(
+        "input partition {partition} ends at offset {end}, but was read up to {next}: the topic \
+         was truncated or made anew. Start with --skip-gaps to read it from its beginning, or {RESET}"
+    )]
+    Truncated {
+        /// The input partition.
+        partition: i32,
+        /// The offset that is due.
+        next: i64,
+        /// Its end.
+        end: i64,
+    },
+    /// Kafka refuses, or is set up in a way that would lose data.
+    #[error("{0}")]
+    Setup(String),
+}
+
+impl Halt {
+    pub(super) fn corrupt(cause: impl ToString) -> Self {
+        Self::Corrupt(cause.to_string())
+    }
+
+    /// Fails unless a setting is as it was.
+    pub(super) fn unless_same<T>(setting: &'static str, was: T, now: T) -> Result<(), Self>
+    where
+        T: PartialEq + ToString,
+    {
+        if was == now {
+            return Ok(());
+        }
+        Err(Self::Changed { setting, was: was.to_string(), now: now.to_string() })
+    }
+}

@@ -1,0 +1,217 @@
+//! Puts each feed's records from several lanes in the order (time, partition, offset).
+//!
+//! Every feed has queues of its own, so no feed's clock orders another's records. A feed's earliest
+//! record may go once every lane has shown a record of that feed, or a [`Waiver`] excuses the rest.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use super::frame::Frame;
+use crate::model::{Name, Timestamp};
+
+/// What a record weighs besides its bytes.
+const OVERHEAD: usize = 32;
+/// Longer text is not kept while its record waits, so that weight bounds memory.
+const MAX_TEXT: usize = 1024;
+
+/// The records that wait for other lanes.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Merge {
+    /// By name; the unnamed feed has the empty one.
+    feeds: BTreeMap<Name, Vec<Queue>>,
+    loads: Vec<Load>,
+}
+
+/// What waits in one lane.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Load {
+    pub records: usize,
+    /// Roughly their bytes.
+    pub weight: usize,
+}
+
+/// Leave to go on without some lanes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Waiver {
+    /// For each lane, whether it has been read to its end, which excuses it.
+    pub idle: Vec<bool>,
+    /// For each lane, the offset below which records have waited long enough. The waiver holds for
+    /// a feed while it has such a record.
+    pub due: Vec<i64>,
+    /// Which busy lanes are excused as well.
+    pub busy: Busy,
+    /// If set, feeds whose waiting records span more seconds than this are left out.
+    pub max_span: Option<i64>,
+}
+
+/// Which of the lanes that are not at their end a [`Waiver`] excuses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Busy {
+    None,
+    /// Those that have never carried the feed.
+    Strangers,
+    All,
+}
+
+/// A record whose turn has come.
+pub struct Released<'a> {
+    pub lane: usize,
+    pub frame: Frame<'a>,
+}
+
+/// One feed's records from one lane.
+#[derive(Debug, Serialize, Deserialize)]
+struct Queue {
+    lane: usize,
+    entries: VecDeque<Entry>,
+    /// Each entry's record and text, from `start` on.
+    bytes: Vec<u8>,
+    start: usize,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Entry {
+    time: Timestamp,
+    offset: i64,
+    record: u32,
+    text: u32,
+}
+
+impl Entry {
+    fn weight(&self) -> usize {
+        self.record as usize + OVERHEAD
+    }
+}
+
+impl Merge {
+    /// Makes the lanes this many. They never become fewer.
+    pub fn widen(&mut self, lanes: usize) {
+        self.loads.resize(lanes, Load::default());
+    }
+
+    pub fn loads(&self) -> &[Load] {
+        &self.loads
+    }
+
+    /// The feeds that have records waiting.
+    pub fn waiting_feeds(&self) -> Vec<Name> {
+        let waiting = |queues: &[Queue]| queues.iter().any(|queue| !queue.entries.is_empty());
+        self.feeds.iter().filter(|feed| waiting(feed.1)).map(|feed| feed.0.clone()).collect()
+    }
+
+    /// The lane and offset of the first record in each queue.
+    pub fn fronts(&self) -> impl Iterator<Item = (usize, i64)> {
+        let front = |queue: &Queue| Some((queue.lane, queue.entries.front()?.offset));
+        self.feeds.values().flatten().filter_map(front)
+    }
+
+    /// One feed's queues.
+    #[inline]
+    pub fn feed(&mut self, name: &str) -> Feed<'_> {
+        if !self.feeds.contains_key(name) {
+            self.feeds.insert(name.into(), Vec::new());
+        }
+        Feed { queues: self.feeds.get_mut(name).expect("just added"), loads: &mut self.loads }
+    }
+
+    /// Whether the parts agree with each other. Call it on a merge that was read from storage.
+    pub fn is_sound(&self, lanes: usize) -> bool {
+        let mut loads = vec![Load::default(); lanes];
+        for queue in self.feeds.values().flatten() {
+            let Some(load) = loads.get_mut(queue.lane) else { return false };
+            load.records += queue.entries.len();
+            load.weight += queue.entries.iter().map(Entry::weight).sum::<usize>();
+            let bytes = queue.entries.iter().map(|e| e.record as usize + e.text as usize).sum();
+            if queue.bytes.len().checked_sub(queue.start) != Some(bytes) {
+                return false;
+            }
+        }
+        loads == self.loads
+    }
+}
+
+/// One feed of a [`Merge`].
+pub struct Feed<'m> {
+    /// In the order of their lanes, and only for lanes that have carried the feed.
+    queues: &'m mut Vec<Queue>,
+    loads: &'m mut [Load],
+}
+
+impl Feed<'_> {
+    /// Queues a record that is dated `time`.
+    #[inline]
+    pub fn push(&mut self, lane: usize, time: Timestamp, frame: &Frame<'_>) {
+        let place = self.queues.binary_search_by_key(&lane, |queue| queue.lane);
+        let place = place.unwrap_or_else(|gap| {
+            let queue = Queue { lane, entries: VecDeque::new(), bytes: Vec::new(), start: 0 };
+            self.queues.insert(gap, queue);
+            gap
+        });
+        let queue = &mut self.queues[place];
+        if queue.start > queue.bytes.len() / 2 {
+            queue.bytes.drain(..std::mem::take(&mut queue.start));
+        }
+        let text = if frame.text.len() <= MAX_TEXT { frame.text } else { &[] };
+        let (record, offset) = (frame.record.len() as u32, frame.offset);
+        let entry = Entry { time, offset, record, text: text.len() as u32 };
+        queue.bytes.extend_from_slice(frame.record);
+        queue.bytes.extend_from_slice(text);
+        queue.entries.push_back(entry);
+        self.loads[lane].records += 1;
+        self.loads[lane].weight += entry.weight();
+    }
+
+    /// Takes the earliest record, if it may go. Takes time in the number of lanes.
+    #[inline]
+    pub fn pop(&mut self, waiver: Option<&Waiver>) -> Option<Released<'_>> {
+        let shown = |queue: &Queue| !queue.entries.is_empty();
+        let complete = self.queues.len() == self.loads.len() && self.queues.iter().all(shown);
+        if !complete && !self.is_excused(waiver?) {
+            return None;
+        }
+        let waiting = self.queues.iter_mut().filter(|queue| shown(queue));
+        let queue = waiting.min_by_key(|queue| queue.entries[0].time)?;
+        let entry = queue.entries.pop_front()?;
+        self.loads[queue.lane].records -= 1;
+        self.loads[queue.lane].weight -= entry.weight();
+        let bytes = &queue.bytes[queue.start..][..entry.record as usize + entry.text as usize];
+        queue.start += bytes.len();
+        let (record, text) = bytes.split_at(entry.record as usize);
+        let frame = Frame { offset: entry.offset, early: 0, record, text };
+        Some(Released { lane: queue.lane, frame })
+    }
+
+    /// The seconds between the earliest and the latest record that wait.
+    pub fn span(&self) -> i64 {
+        let first = self.queues.iter().filter_map(|q| q.entries.front()).map(|e| e.time).min();
+        let last = self.queues.iter().filter_map(|q| q.entries.back()).map(|e| e.time).max();
+        first.zip(last).map_or(0, |(first, last)| last.seconds() - first.seconds())
+    }
+
+    /// Gives back the memory of empty queues, so that a burst in each of many feeds does not add up.
+    pub fn shrink(&mut self) {
+        for queue in self.queues.iter_mut().filter(|queue| queue.entries.is_empty()) {
+            (queue.entries, queue.bytes, queue.start) = (VecDeque::new(), Vec::new(), 0);
+        }
+    }
+
+    fn is_excused(&self, waiver: &Waiver) -> bool {
+        let (mut due, mut busy_shown, mut busy_silent) = (false, 0, 0);
+        for queue in self.queues.iter() {
+            let busy = usize::from(!waiver.idle[queue.lane]);
+            match queue.entries.front() {
+                Some(entry) => {
+                    due |= entry.offset < waiver.due[queue.lane];
+                    busy_shown += busy;
+                }
+                None => busy_silent += busy,
+            }
+        }
+        due && match waiver.busy {
+            Busy::None => busy_shown == waiver.idle.iter().filter(|&&idle| !idle).count(),
+            Busy::Strangers => busy_silent == 0,
+            Busy::All => true,
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! All that the pipeline asks of Kafka.
+//!
+//! An error that is a [`Halt`](super::Halt) stops the service. After any other, the shard is
+//! dropped with its ports, and begins again from its last commit.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use crate::model::Timestamp;
+use crate::wire::Message;
+
+/// A committed record of the input topic.
+#[derive(Clone, Copy, Debug)]
+pub struct Fetched<'a> {
+    /// Its place in its partition.
+    pub offset: i64,
+    /// When it was sent, and never later than now.
+    pub sent: Timestamp,
+    /// Its value.
+    pub value: &'a [u8],
+}
+
+/// How far a partition has been read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    /// The next offset to read. It steps over the markers of transactions.
+    pub next: i64,
+    /// The partition's end, when last heard of.
+    pub end: i64,
+    /// Whether every committed record has been read.
+    pub at_end: bool,
+}
+
+/// A shard's input partitions. Each is a *lane*, numbered in the order of
+/// [`Shard::positions`](super::Shard::positions).
+pub trait Source {
+    /// Hands over some of the lane's records that have arrived, without waiting for any.
+    fn read(&mut self, lane: usize, each: impl FnMut(Fetched<'_>)) -> Result<Progress>;
+}
+
+/// A record of the state topic.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StateRecord {
+    /// Its key.
+    pub key: Vec<u8>,
+    /// Its value, or none for a tombstone.
+    pub value: Option<Vec<u8>>,
+}
+
+/// A shard's partition of the state topic.
+pub trait StateLog {
+    /// The offset after its last record, committed or not.
+    fn state_end(&mut self) -> Result<i64>;
+
+    /// Hands over the committed records in a range of offsets, with their offsets, in order.
+    fn read_state(&mut self, range: Range<i64>, each: impl FnMut(i64, StateRecord)) -> Result<()>;
+}
+
+/// What is written together or not at all.
+#[derive(Clone, Debug, Default)]
+pub struct Transaction {
+    /// For the output topics.
+    pub messages: Vec<Message>,
+    /// For the shard's partition of the state topic.
+    pub state: Vec<StateRecord>,
+    /// The consumer group's new offset on each input partition.
+    pub offsets: Vec<(i32, i64)>,
+}
+
+/// The right to write a shard. Making one fences whoever had it before.
+pub trait Log: StateLog {
+    /// The offsets that an input partition holds.
+    fn input_range(&mut self, partition: i32) -> Result<Range<i64>>;
+
+    /// Whether the consumer group has an offset on any of these input partitions.
+    fn has_offsets(&mut self, partitions: &[i32]) -> Result<bool>;
+
+    /// Writes a transaction. After an error, it may or may not have committed.
+    fn commit(&mut self, transaction: Transaction) -> Result<()>;
+}

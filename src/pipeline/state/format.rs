@@ -1,0 +1,99 @@
+//! The records of the state topic. A change to any type that is stored, here or in the machine and
+//! its engines, needs a new [`FORMAT`].
+
+use serde::{Deserialize, Serialize};
+
+use crate::pipeline::Halt;
+use crate::pipeline::machine::Totals;
+use crate::pipeline::ports::StateRecord;
+
+/// The version of the state's format.
+pub const FORMAT: u16 = 1;
+
+const MAGIC: &[u8; 4] = b"eddy";
+pub(super) const HEAD_KEY: &[u8] = b"head";
+/// The most of a snapshot or journal in one record.
+pub(super) const PIECE_BYTES: usize = 512 << 10;
+
+/// The last word on a shard.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Head {
+    /// The state was discarded on purpose.
+    Reset {
+        /// Where to begin on the input partitions that are not to be read from their start.
+        offsets: Vec<(i32, i64)>,
+    },
+    Saved(Manifest),
+}
+
+/// Which pieces make up the state.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The version of eddyline that wrote the journal.
+    pub writer: String,
+    /// No piece that counts lies before this offset, so a restore can skip what compaction has not.
+    pub from: i64,
+    /// Pieces before this one have tombstones.
+    pub swept: u64,
+    /// The first piece that counts. The snapshot holds all that the journal did before it.
+    pub base: u64,
+    /// The number of the next piece.
+    pub next: u64,
+    /// The totals at the journal's end.
+    pub totals: Totals,
+}
+
+/// What a piece is part of. Its bytes follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Part {
+    Journal,
+    /// The snapshot that began at this piece.
+    Snapshot(u64),
+}
+
+pub(super) fn piece_key(number: u64) -> Vec<u8> {
+    format!("piece/{number}").into()
+}
+
+pub(super) fn piece_number(key: &[u8]) -> Option<u64> {
+    let number = str::from_utf8(key).ok()?.strip_prefix("piece/")?.parse().ok()?;
+    (piece_key(number) == key).then_some(number)
+}
+
+/// A record whose body is `header` and then `bytes`.
+pub(super) fn record(key: Vec<u8>, header: &impl Serialize, bytes: &[u8]) -> StateRecord {
+    let header = postcard::to_stdvec(header).expect("our types can be serialized");
+    let value = Some(seal(&key, &[&header, bytes]));
+    StateRecord { key, value }
+}
+
+/// The value of a state record: `eddy`, the format, a CRC-32 of the key and the body, and the body.
+pub fn seal(key: &[u8], body: &[&[u8]]) -> Vec<u8> {
+    let (format, sum) = (FORMAT.to_le_bytes(), checksum(key, body).to_le_bytes());
+    [&[MAGIC.as_slice(), &format, &sum], body].concat().concat()
+}
+
+/// The body of a value from [`seal`].
+pub fn unseal<'a>(key: &[u8], value: &'a [u8]) -> Result<&'a [u8], Halt> {
+    let corrupt = |what| Halt::corrupt(format!("the record {} {what}", quoted(key)));
+    let Some([f0, f1, rest @ ..]) = value.strip_prefix(MAGIC) else {
+        return Err(corrupt("was not written by eddyline"));
+    };
+    match (u16::from_le_bytes([*f0, *f1]), rest.split_first_chunk()) {
+        (format, _) if format > FORMAT => Err(Halt::NewerFormat(format)),
+        (FORMAT, Some((sum, body))) if checksum(key, &[body]).to_le_bytes() == *sum => Ok(body),
+        _ => Err(corrupt("fails its checksum")),
+    }
+}
+
+/// A key, safe to print.
+pub(super) fn quoted(key: &[u8]) -> String {
+    format!("\"{}\"", key[..key.len().min(60)].escape_ascii())
+}
+
+fn checksum(key: &[u8], body: &[&[u8]]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(key);
+    body.iter().for_each(|bytes| hasher.update(bytes));
+    hasher.finalize()
+}

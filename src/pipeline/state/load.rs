@@ -1,0 +1,98 @@
+//! Reads the snapshot and the journal back, and checks that they are whole.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::format::{HEAD_KEY, Head, Manifest, Part, piece_number, quoted, unseal};
+use crate::pipeline::Halt;
+use crate::pipeline::ports::StateLog;
+
+/// What a shard's partition holds.
+pub enum Loaded {
+    /// Nothing was ever committed, or all of it is gone.
+    Nothing,
+    /// The state was discarded on purpose, and the input is to be read from these offsets.
+    Reset(Vec<(i32, i64)>),
+    Saved(Saved),
+}
+
+pub struct Saved {
+    pub manifest: Manifest,
+    pub snapshot: Vec<u8>,
+    pub journal: Vec<u8>,
+}
+
+/// The last value of each key.
+type Records = BTreeMap<Vec<u8>, Vec<u8>>;
+
+/// Reads the committed state. `progress` is told how many offsets are left.
+pub fn load(log: &mut impl StateLog, mut progress: impl FnMut(u64)) -> Result<Loaded> {
+    let end = log.state_end()?;
+    let mut read = |from: i64| {
+        let mut records = Records::new();
+        log.read_state(from..end, |offset, record| {
+            progress((end - offset) as u64);
+            match record.value {
+                Some(value) => records.insert(record.key, value),
+                None => records.remove(&record.key),
+            };
+        })?;
+        anyhow::Ok(records)
+    };
+    // The head is the last committed record, but an aborted transaction of any size may follow it.
+    let mut from = (end - 4).max(0);
+    let mut records = read(from)?;
+    while !records.contains_key(HEAD_KEY) && from > 0 {
+        from = (end - (end - from).saturating_mul(16)).max(0);
+        records = read(from)?;
+    }
+    let Some(head) = records.get(HEAD_KEY) else {
+        return match records.first_key_value() {
+            Some((key, value)) => {
+                unseal(key, value)?;
+                Err(Halt::corrupt("its head record is missing").into())
+            }
+            None => Ok(Loaded::Nothing),
+        };
+    };
+    let manifest = match postcard::from_bytes(unseal(HEAD_KEY, head)?).map_err(Halt::corrupt)? {
+        Head::Reset { offsets } => return Ok(Loaded::Reset(offsets)),
+        Head::Saved(manifest) => manifest,
+    };
+    let from = manifest.from.clamp(0, from);
+    match assemble(&manifest, read(from)?) {
+        // In a copy of the topic, the same records lie at other offsets.
+        Err(_) if from > 0 => Ok(Loaded::Saved(assemble(&Manifest { from: 0, ..manifest }, read(0)?)?)),
+        saved => Ok(Loaded::Saved(saved?)),
+    }
+}
+
+fn assemble(manifest: &Manifest, mut records: Records) -> Result<Saved, Halt> {
+    let Manifest { swept, base, next, .. } = *manifest;
+    records.remove(HEAD_KEY);
+    let mut pieces = BTreeMap::new();
+    for (key, value) in records {
+        unseal(&key, &value)?;
+        let Some(number) = piece_number(&key).filter(|&number| number < next) else {
+            return Err(Halt::corrupt(format!("the record {} is not part of it", quoted(&key))));
+        };
+        pieces.insert(number, (key, value));
+    }
+    if swept > base || base >= next {
+        return Err(Halt::corrupt("its head record makes no sense"));
+    }
+    let mut saved = Saved { manifest: manifest.clone(), snapshot: Vec::new(), journal: Vec::new() };
+    for number in base..next {
+        let Some((key, value)) = pieces.remove(&number) else {
+            return Err(Halt::corrupt(format!("its piece {number} is missing")));
+        };
+        match postcard::take_from_bytes(unseal(&key, &value)?).map_err(Halt::corrupt)? {
+            (Part::Journal, bytes) => saved.journal.extend_from_slice(bytes),
+            (Part::Snapshot(of), bytes) if of == base => saved.snapshot.extend_from_slice(bytes),
+            // A later snapshot, which was never finished.
+            (Part::Snapshot(_), _) => {}
+        }
+    }
+    Ok(saved)
+}

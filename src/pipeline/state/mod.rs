@@ -1,0 +1,15 @@
+//! How a shard is kept in its partition of the compacted state topic.
+//!
+//! The state is a run of numbered *pieces*, each a part of a snapshot or of the journal, and one
+//! *head* that says which pieces count. Every transaction ends with a new head. A snapshot is spread
+//! over several transactions, between the journal's pieces, so that it delays none of them by much.
+//! Once it is whole, the head moves to it, and the pieces before it get tombstones.
+
+mod format;
+mod load;
+mod writer;
+
+pub use format::{FORMAT, seal, unseal};
+pub(super) use load::{Loaded, Saved, load};
+pub use writer::reset;
+pub(super) use writer::Writer;
