@@ -61,7 +61,10 @@ pub struct Totals {
 #[derive(Serialize, Deserialize)]
 enum Entry {
     /// Its frames follow it.
-    Batch { lane: usize, next: i64 },
+    Batch {
+        lane: usize,
+        next: i64,
+    },
     Waiver(Waiver),
 }
 
@@ -237,7 +240,9 @@ impl Machine {
                 if passes {
                     feed.push(lane, record.time, &frame);
                 }
-                verdicts.drain(..).try_for_each(|verdict| engines.obey(verdict, Some(&mut feed)))?;
+                verdicts
+                    .drain(..)
+                    .try_for_each(|verdict| engines.obey(verdict, Some(&mut feed)))?;
                 while let Some(released) = feed.pop(None) {
                     engines.push_frame(released.lane, &released.frame)?;
                 }
@@ -265,7 +270,9 @@ impl Machine {
                     self.guard.follow(record.feed.as_deref(), record.time, &mut verdicts);
                 }
                 drop(record);
-                verdicts.drain(..).try_for_each(|verdict| engines.obey(verdict, Some(&mut feed)))?;
+                verdicts
+                    .drain(..)
+                    .try_for_each(|verdict| engines.obey(verdict, Some(&mut feed)))?;
                 any = true;
             }
             feed.shrink();

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
+use super::Halt;
 use super::frame::{put_bytes, take_bytes};
 use super::machine::{Layout, Machine};
 use super::ports::StateLog;
 use super::publish::Said;
 use super::state::{self, Loaded, Saved};
-use super::Halt;
 use crate::engine::{Settings, Stats};
 use crate::model::Name;
 use crate::view::View;

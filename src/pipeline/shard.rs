@@ -130,7 +130,10 @@ impl<'a, L: Log> Shard<'a, L> {
             }
         }
         self.report_position();
-        Ok([busy.then_some(now), self.commit_time(now), self.patience.next()].into_iter().flatten().min())
+        Ok([busy.then_some(now), self.commit_time(now), self.patience.next()]
+            .into_iter()
+            .flatten()
+            .min())
     }
 
     /// Commits, and leaves a snapshot with no journal, which any later version can go on from.
@@ -249,7 +252,8 @@ impl<'a, L: Log> Shard<'a, L> {
 
     fn report_position(&mut self) {
         let holding = idle::holding(self.machine.loads(), &self.idle);
-        self.report.input_position(self.lag(), holding.map(|lane| self.machine.positions()[lane].0));
+        self.report
+            .input_position(self.lag(), holding.map(|lane| self.machine.positions()[lane].0));
     }
 }
 

@@ -63,7 +63,9 @@ pub fn load(log: &mut impl StateLog, mut progress: impl FnMut(u64)) -> Result<Lo
     let from = manifest.from.clamp(0, from);
     match assemble(&manifest, read(from)?) {
         // In a copy of the topic, the same records lie at other offsets.
-        Err(_) if from > 0 => Ok(Loaded::Saved(assemble(&Manifest { from: 0, ..manifest }, read(0)?)?)),
+        Err(_) if from > 0 => {
+            Ok(Loaded::Saved(assemble(&Manifest { from: 0, ..manifest }, read(0)?)?))
+        }
         saved => Ok(Loaded::Saved(saved?)),
     }
 }

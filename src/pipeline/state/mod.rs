@@ -11,5 +11,5 @@ mod writer;
 
 pub use format::{FORMAT, seal, unseal};
 pub(super) use load::{Loaded, Saved, load};
-pub use writer::reset;
 pub(super) use writer::Writer;
+pub use writer::reset;
