@@ -1,11 +1,18 @@
 //! Records from files: JSON lines or CSV, gzipped or not, or standard input.
 
-use std::path::Path;
+mod blocks;
+mod layout;
+mod order;
+pub mod replay;
+mod sort;
+mod source;
+mod step;
+mod table;
+mod times;
 
-use anyhow::Result;
+pub use source::Source;
 
-use crate::config::input::Input;
-use crate::model::{Record, Span};
+use crate::model::Record;
 use crate::wire::{Fault, Origin, Rejected};
 
 /// One row of a file. It borrows from the reader, so it lasts for one call.
@@ -26,38 +33,14 @@ impl Row<'_, '_> {
     }
 }
 
-/// A file of records that can be read any number of times. An error from `each` ends a reading.
-#[derive(Debug)]
-pub struct Source {}
+/// Ends a reading early, as an error that [`was_stopped`] takes back.
+#[derive(Debug, thiserror::Error)]
+#[error("the reading was stopped")]
+struct Stop;
 
-impl Source {
-    /// Opens `path`, or standard input for `-`, and works out how it is written.
-    pub fn open(_path: &Path, _input: &Input) -> Result<Self> {
-        Ok(Self {})
-    }
-
-    /// Calls `each` on every row, in the file's order.
-    pub fn rows(&self, _each: impl FnMut(Row<'_, '_>) -> Result<()>) -> Result<()> {
-        anyhow::bail!("not built yet")
-    }
-
-    /// Calls `each` once on every row, with the records stably sorted by time.
-    pub fn sorted(&self, each: impl FnMut(Row<'_, '_>) -> Result<()>) -> Result<()> {
-        self.rows(each)
-    }
-
-    /// Reads a file whose times are free labels, such as places, in the file's order. Each time in
-    /// a record is a number of seconds, which is its label's place in the list that is returned.
-    pub fn labelled(
-        _path: &Path,
-        _input: &Input,
-        _each: impl FnMut(Row<'_, '_>) -> Result<()>,
-    ) -> Result<Vec<String>> {
-        anyhow::bail!("not built yet")
-    }
-
-    /// A step that suits the data.
-    pub fn choose_step(&self) -> Result<Span> {
-        anyhow::bail!("not built yet")
+fn was_stopped(reading: anyhow::Result<()>) -> anyhow::Result<bool> {
+    match reading {
+        Err(error) if error.is::<Stop>() => Ok(true),
+        other => other.map(|()| false),
     }
 }

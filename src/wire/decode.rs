@@ -1,21 +1,209 @@
-//! One JSON object into one record.
+//! The rules that make a record out of values, whether those come from JSON or from a table.
 
-use super::Fault;
+use super::scan::Keys;
+use super::time::Clock;
+use super::{Fault, Field, Labels};
 use crate::config::input::Input;
-use crate::model::{Reason, Record};
+use crate::model::{Reason, Record, Text, Timestamp};
 
-/// Turns JSON into records that borrow from it.
+/// Turns JSON or table cells into records that borrow from them.
 #[derive(Clone, Debug)]
-pub struct Decoder {}
+pub struct Decoder {
+    pub(super) input: Input,
+    pub(super) keys: Keys,
+    pub(super) clock: Clock,
+}
+
+/// A record, and which of its fields have been given.
+pub(super) struct Draft<'r, 't> {
+    pub record: &'r mut Record<'t>,
+    pub given: u16,
+}
+
+/// What is wrong with one value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Flaw {
+    WrongType,
+    LongName,
+    LongList,
+    NoTime,
+    AmbiguousDate,
+}
 
 impl Decoder {
     /// A decoder with these field names, limits and time format.
-    pub fn new(_input: &Input) -> Self {
-        Self {}
+    pub fn new(input: &Input) -> Self {
+        let clock = Clock::Format(input.time_format.clone());
+        Self { input: input.clone(), keys: Keys::new(&input.fields), clock }
+    }
+
+    /// A decoder that takes any text for a time, and numbers it in `labels`.
+    pub fn with_labels(input: &Input, labels: Labels) -> Self {
+        Self { clock: Clock::Labels(labels), ..Self::new(input) }
+    }
+
+    /// The settings that it follows.
+    pub fn input(&self) -> &Input {
+        &self.input
     }
 
     /// Reads one JSON object.
-    pub fn decode<'a>(&self, _json: &'a [u8]) -> Result<Record<'a>, Fault> {
-        Err(Fault::new(Reason::Malformed, "not built yet"))
+    pub fn decode<'t>(&self, json: &'t [u8]) -> Result<Record<'t>, Fault> {
+        let json = self.checked_text(json)?;
+        let mut record = Record::new("", Timestamp::MIN);
+        match self.scan(json, &mut record) {
+            Some(end) if json[end..].bytes().all(|byte| b" \t\r\n".contains(&byte)) => Ok(record),
+            _ => self.decode_with_serde(json),
+        }
+    }
+
+    /// The text of a record, if it is UTF-8 and within the limit of size.
+    pub fn checked_text<'t>(&self, bytes: &'t [u8]) -> Result<&'t str, Fault> {
+        let limit = self.input.max_record_bytes;
+        if bytes.len() > limit {
+            let detail = format!("it is over {limit} bytes long; raise `max_record_bytes`");
+            return Err(Fault::new(Reason::TooLarge, detail));
+        }
+        str::from_utf8(bytes)
+            .map_err(|_| Fault::new(Reason::Malformed, "it is not UTF-8; save it in that encoding"))
+    }
+
+    /// Reads the cells of one row of a table. A list is a JSON array in its cell.
+    #[inline]
+    pub fn decode_cells<'t>(
+        &self,
+        cells: impl IntoIterator<Item = (Field, &'t str)>,
+    ) -> Result<Record<'t>, Fault> {
+        self.assemble(cells, |draft, field, cell| {
+            if field.is_list() && cell.starts_with('[') && super::json::is_json(cell) {
+                self.set_json(draft, field, cell)
+            } else {
+                self.set(draft, field, cell.into())
+            }
+        })
+    }
+
+    /// Makes a record of `values`, or names the first fault among them.
+    #[inline]
+    pub(super) fn assemble<'t>(
+        &self,
+        values: impl IntoIterator<Item = (Field, &'t str)>,
+        set: impl Fn(&mut Draft<'_, 't>, Field, &'t str) -> Result<(), Flaw>,
+    ) -> Result<Record<'t>, Fault> {
+        let mut record = Record::new("", Timestamp::MIN);
+        let mut draft = Draft { record: &mut record, given: 0 };
+        let mut fault = None;
+        for (field, value) in values {
+            if let Err(flaw) = set(&mut draft, field, value) {
+                fault.get_or_insert_with(|| self.describe(flaw, field, value));
+            }
+        }
+        match fault.or_else(|| draft.missing().map(|field| self.describe_missing(field))) {
+            Some(fault) => Err(fault.in_feed(record.feed.as_deref())),
+            None => Ok(record),
+        }
+    }
+
+    /// Gives `field` a value, or adds one to its list. Empty text is no value.
+    #[inline(always)]
+    pub(super) fn set<'t>(
+        &self,
+        draft: &mut Draft<'_, 't>,
+        field: Field,
+        text: Text<'t>,
+    ) -> Result<(), Flaw> {
+        if text.is_empty() {
+            return Ok(());
+        }
+        if text.len() > self.input.max_name_bytes {
+            return Err(Flaw::LongName);
+        }
+        let record = &mut *draft.record;
+        match field {
+            Field::Feed => record.feed = Some(text),
+            Field::Id => record.id = Some(text),
+            Field::Source => record.source = text,
+            Field::Resource => record.resource = Some(text),
+            Field::Target | Field::Cites
+                if record.targets.len() + record.cites.len() >= self.input.max_targets =>
+            {
+                return Err(Flaw::LongList);
+            }
+            Field::Target => record.targets.push(text),
+            Field::Cites => record.cites.push(text),
+            Field::SourceTime => record.time = self.clock.read(&text)?,
+            Field::TargetTime => record.target_time = Some(self.clock.read(&text)?),
+            Field::Weight => {
+                let weight = text.parse().ok().filter(|w: &f32| w.is_finite() && *w > 0.0);
+                record.weight = weight.ok_or(Flaw::WrongType)?;
+            }
+        }
+        draft.given |= field.bit();
+        Ok(())
+    }
+
+    #[cold]
+    fn describe(&self, flaw: Flaw, field: Field, value: &str) -> Fault {
+        let Input { fields, time_format, max_name_bytes, max_targets, .. } = &self.input;
+        let (reason, problem) = match flaw {
+            Flaw::WrongType => {
+                let wanted = match field {
+                    Field::Weight => "a finite number above 0",
+                    Field::Target | Field::Cites => "text, an integer or a list of those",
+                    _ => "text or an integer",
+                };
+                (Reason::BadField, format!("is not {wanted}"))
+            }
+            Flaw::LongName => (
+                Reason::TooLarge,
+                format!("is over {max_name_bytes} bytes long; raise `max_name_bytes`"),
+            ),
+            Flaw::LongList => (
+                Reason::TooLarge,
+                format!("makes over {max_targets} targets and citations; raise `max_targets`"),
+            ),
+            Flaw::NoTime => (
+                Reason::BadTime,
+                format!("is not a time under `time_format` {time_format} (--time-format)"),
+            ),
+            Flaw::AmbiguousDate => (
+                Reason::BadTime,
+                "is ambiguous; set `time_format` (--time-format) to day-first or month-first".into(),
+            ),
+        };
+        let value = value.trim_matches('"');
+        let shown = &value[..value.floor_char_boundary(60)];
+        let more = if shown.len() < value.len() { "..." } else { "" };
+        Fault::new(reason, format!("`{}` {shown:?}{more} {problem}", field.name(fields)))
+    }
+
+    #[cold]
+    fn describe_missing(&self, field: Field) -> Fault {
+        let name = |field: Field| field.name(&self.input.fields);
+        let others = match field {
+            Field::Target => {
+                let [cites, resource, id] = [Field::Cites, Field::Resource, Field::Id].map(name);
+                format!(", `{cites}`, `{resource}` or `{id}`")
+            }
+            _ => String::new(),
+        };
+        let detail = format!("it has no `{}`{others}; `[input.fields]` maps other names", name(field));
+        Fault::new(Reason::MissingField, detail)
+    }
+}
+
+impl Draft<'_, '_> {
+    /// A field that it still needs.
+    #[inline(always)]
+    pub fn missing(&self) -> Option<Field> {
+        let purpose =
+            Field::Target.bit() | Field::Cites.bit() | Field::Resource.bit() | Field::Id.bit();
+        if self.given & Field::Source.bit() == 0 {
+            Some(Field::Source)
+        } else if self.given & Field::SourceTime.bit() == 0 {
+            Some(Field::SourceTime)
+        } else {
+            (self.given & purpose == 0).then_some(Field::Target)
+        }
     }
 }

@@ -1,0 +1,270 @@
+//! A file through the guard and the engines, into a folder of outputs.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::order::{Order, Place};
+use super::{Row, Source, was_stopped};
+use crate::engine::{Engine, Settings, Stats};
+use crate::intake::{Guard, Held, Router, Verdict};
+use crate::model::{EventKind, Output, Reason, Record, Span, Timestamp};
+use crate::view::View;
+use crate::wire::{Fault, Origin, Rejected, Topic, encode_line};
+
+/// The totals of a replay, over all feeds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Summary {
+    /// Rows read, rejected ones included.
+    pub records: u64,
+    /// Links accepted and citations resolved, self-links and repeats included.
+    pub links: u64,
+    /// Rows rejected.
+    pub rejected: u64,
+    /// The most actors held at once, summed over the feeds.
+    pub peak_actors: u64,
+    /// Steps with traffic, in the feed that has most.
+    pub steps: u64,
+    /// The step in force.
+    #[schemars(with = "String")]
+    pub step: Span,
+    /// How many feeds there were.
+    pub feeds: u64,
+    /// Communities at the end.
+    pub communities: u64,
+    /// Records dropped because their id had been seen.
+    pub duplicates: u64,
+    /// Citations whose item never came.
+    pub unresolved: u64,
+    /// Events, by type.
+    pub events: BTreeMap<EventKind, u64>,
+    /// Rejected rows, by reason.
+    pub reasons: BTreeMap<Reason, u64>,
+}
+
+/// What a replay leaves besides its files.
+pub struct Outcome {
+    /// Its totals.
+    pub summary: Summary,
+    /// The first row that it rejected.
+    pub first_rejected: Option<Rejected>,
+    /// Whether the file had to be sorted.
+    pub sorted: bool,
+    /// Its communities and their history.
+    pub view: View,
+}
+
+/// The file in `folder` that stands for `topic`.
+pub fn path_of(topic: Topic, folder: &Path) -> PathBuf {
+    folder.join(format!("{}.jsonl", topic.as_str()))
+}
+
+/// Replays `source` into one file for each topic in `folder`. Rows dated after `now` are rejected.
+///
+/// The file is read as if it were sorted. If it turns out not to be, all starts again from a sort.
+pub fn replay(
+    source: &Source,
+    settings: &Settings,
+    now: Timestamp,
+    folder: &Path,
+) -> Result<Outcome> {
+    let start = |order| -> Result<_> {
+        Ok(Run {
+            guard: Guard::new(settings, source.input()),
+            router: Router::new(settings, source.input()),
+            order,
+            now,
+            records: 0,
+            verdicts: Vec::new(),
+            outputs: Vec::new(),
+            sink: Sink::create(folder)?,
+        })
+    };
+    let mut run = start(Some(Order::new(settings)))?;
+    if was_stopped(source.rows(|row| run.read(row)).and_then(|()| run.finish()))? {
+        // The first attempt must let go of its files and memory before the second takes them.
+        drop(run);
+        run = start(None)?;
+        source.sorted_on_disk(|row| run.read(row))?;
+        run.finish()?;
+    }
+    Ok(run.into_outcome())
+}
+
+/// One attempt at a file.
+struct Run {
+    guard: Guard,
+    router: Router,
+    /// Watches the rows, unless they are known to be sorted.
+    order: Option<Order>,
+    now: Timestamp,
+    records: u64,
+    verdicts: Vec<Verdict>,
+    outputs: Vec<Output>,
+    sink: Sink,
+}
+
+impl Run {
+    #[inline]
+    fn read(&mut self, row: Row<'_, '_>) -> Result<()> {
+        self.records += 1;
+        let origin = Origin::Line(row.line);
+        let record = match row.record {
+            Ok(record) => record,
+            Err(fault) => return self.sink.reject(row.rejected(fault)),
+        };
+        if let Some(order) = &mut self.order
+            && order.read(record.time, row.line)? == Place::Early
+        {
+            return self.sink.reject(row.rejected(&too_early(record)));
+        }
+        if self.guard.offer(record, row.text, origin, self.now, &mut self.verdicts) {
+            if let Some(order) = &mut self.order {
+                order.passed(record.time);
+            }
+            self.push(record, row.text, origin)?;
+        }
+        if self.verdicts.is_empty() { Ok(()) } else { self.follow_verdicts() }
+    }
+
+    #[inline]
+    fn push(&mut self, record: &Record<'_>, text: &[u8], origin: Origin) -> Result<()> {
+        if let Err(fault) = self.router.push(record, &mut self.outputs) {
+            self.sink.reject(Rejected::new(fault, text, origin))?;
+        }
+        if self.outputs.is_empty() { Ok(()) } else { self.sink.write(&mut self.outputs) }
+    }
+
+    #[cold]
+    fn follow_verdicts(&mut self) -> Result<()> {
+        for verdict in std::mem::take(&mut self.verdicts) {
+            match verdict {
+                Verdict::Release(Held { record, text, origin }) => {
+                    if let (Some(order), Origin::Line(line)) = (&mut self.order, origin)
+                        && order.released(&record, line)? == Place::Early
+                    {
+                        self.sink.reject(Rejected::new(too_early(&record), &text, origin))?;
+                    } else {
+                        self.push(&record, &text, origin)?;
+                    }
+                }
+                Verdict::Reject { rejected, time } => {
+                    if let (Some(order), Reason::Jump) = (&mut self.order, rejected.reason) {
+                        order.jumped(time, self.records)?;
+                    }
+                    self.sink.reject(rejected)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.guard.finish(&mut self.verdicts);
+        self.follow_verdicts()?;
+        self.order.iter().try_for_each(|order| order.finish(self.records))?;
+        self.router.finish(&mut self.outputs);
+        self.sink.write(&mut self.outputs)?;
+        self.sink.flush()
+    }
+
+    fn into_outcome(self) -> Outcome {
+        let Sink { view, events, reasons, first_rejected, .. } = self.sink;
+        let stats: Vec<_> = self.router.engines().map(|(_, engine)| Engine::stats(engine)).collect();
+        let total = |count: fn(&Stats) -> u64| stats.iter().map(count).sum();
+        let summary = Summary {
+            records: self.records,
+            links: total(|feed| feed.links),
+            rejected: reasons.values().sum(),
+            peak_actors: total(|feed| feed.peak_actors),
+            steps: stats.iter().map(|feed| feed.steps).max().unwrap_or(0),
+            step: self.router.settings().step,
+            feeds: stats.len() as u64,
+            communities: total(|feed| feed.communities),
+            duplicates: total(|feed| feed.duplicates),
+            unresolved: total(|feed| feed.unresolved),
+            events,
+            reasons,
+        };
+        Outcome { summary, first_rejected, sorted: self.order.is_none(), view }
+    }
+}
+
+fn too_early(record: &Record<'_>) -> Fault {
+    let detail = format!("{} is more than a window before the rest of the file", record.time);
+    Fault::new(Reason::Late, detail).in_feed(record.feed.as_deref())
+}
+
+/// Where outputs go.
+struct Sink {
+    /// By [`Topic`].
+    files: Vec<(PathBuf, BufWriter<File>)>,
+    line: Vec<u8>,
+    view: View,
+    events: BTreeMap<EventKind, u64>,
+    reasons: BTreeMap<Reason, u64>,
+    first_rejected: Option<Rejected>,
+}
+
+impl Sink {
+    fn create(folder: &Path) -> Result<Self> {
+        fs::create_dir_all(folder).with_context(|| cannot_write(folder))?;
+        let create = |topic| {
+            let path = path_of(topic, folder);
+            let file = File::create(&path).with_context(|| cannot_write(&path))?;
+            Ok((path, BufWriter::with_capacity(64 << 10, file)))
+        };
+        Ok(Self {
+            files: Topic::ALL.into_iter().map(create).collect::<Result<_>>()?,
+            line: Vec::new(),
+            view: View::new(),
+            events: EventKind::ALL.map(|kind| (kind, 0)).into(),
+            reasons: BTreeMap::new(),
+            first_rejected: None,
+        })
+    }
+
+    fn write(&mut self, outputs: &mut Vec<Output>) -> Result<()> {
+        for output in &*outputs {
+            if let Output::Event(event) = output {
+                *self.events.entry(event.kind).or_default() += 1;
+            }
+            if let Some(topic) = Topic::of(output) {
+                encode_line(output, &mut self.line);
+                self.write_line(topic)?;
+            }
+        }
+        self.view.apply(outputs.drain(..));
+        Ok(())
+    }
+
+    #[cold]
+    fn reject(&mut self, rejected: Rejected) -> Result<()> {
+        serde_json::to_writer(&mut self.line, &rejected)?;
+        self.line.push(b'\n');
+        *self.reasons.entry(rejected.reason).or_default() += 1;
+        self.first_rejected.get_or_insert(rejected);
+        self.write_line(Topic::Rejected)
+    }
+
+    fn write_line(&mut self, topic: Topic) -> Result<()> {
+        let (path, file) = &mut self.files[topic as usize];
+        file.write_all(&self.line).with_context(|| cannot_write(path))?;
+        self.line.clear();
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.files.iter_mut().try_for_each(|(path, f)| f.flush().with_context(|| cannot_write(path)))
+    }
+}
+
+/// The context for an error in writing `path`.
+pub fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}

@@ -1,0 +1,187 @@
+//! A file of records that can be read again and again.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
+use indicatif::ProgressBar;
+
+use super::blocks::Blocks;
+use super::layout::{Document, Layout};
+use super::sort::Sorter;
+use super::{Row, Stop, step, times, was_stopped};
+use crate::config::input::Input;
+use crate::model::{Span, Timestamp};
+use crate::wire::{Decoder, Labels};
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+/// How much of a file shows its layout.
+const HEAD_BYTES: u64 = 256 << 10;
+
+/// A file of records that can be read any number of times, one reading at a time. An error from
+/// `each` ends a reading.
+#[derive(Debug)]
+pub struct Source {
+    name: String,
+    file: File,
+    layout: Layout,
+    /// Whether lines end with a lone carriage return.
+    old_mac: bool,
+    decoder: Decoder,
+    progress: ProgressBar,
+}
+
+impl Source {
+    /// Opens `path`, or standard input for `-`, and works out how it is written.
+    pub fn open(path: &Path, input: &Input) -> Result<Self> {
+        let mut source = Self::with_decoder(path, Decoder::new(input))?;
+        let time_format = times::format_of(&source, input)?;
+        source.decoder = Decoder::new(&Input { time_format, ..input.clone() });
+        Ok(source)
+    }
+
+    /// Reads a file whose times are free labels, such as places, in the file's order. Each time in
+    /// a record is a number of seconds, which is its label's place in the list that is returned.
+    pub fn labelled(
+        path: &Path,
+        input: &Input,
+        each: impl FnMut(Row<'_, '_>) -> Result<()>,
+    ) -> Result<Vec<String>> {
+        let labels = Labels::default();
+        Self::with_decoder(path, Decoder::with_labels(input, labels.clone()))?.rows(each)?;
+        Ok(labels.list())
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The settings that it is read under, with the time format that the file turned out to have.
+    pub fn input(&self) -> &Input {
+        self.decoder.input()
+    }
+
+    /// Shows each reading's progress, in bytes, on `bar`.
+    pub fn show_progress(&mut self, bar: ProgressBar) {
+        self.progress = bar;
+    }
+
+    /// Calls `each` on every row, in the file's order.
+    pub fn rows(&self, each: impl FnMut(Row<'_, '_>) -> Result<()>) -> Result<()> {
+        self.read(&self.decoder, each)
+    }
+
+    /// Calls `each` once on every row, with the records stably sorted by time.
+    pub fn sorted(&self, each: impl FnMut(Row<'_, '_>) -> Result<()>) -> Result<()> {
+        let mut latest = Timestamp::MIN;
+        let disordered = was_stopped(self.rows(|row| {
+            let time = row.record.map_or(latest, |record| record.time);
+            if time < std::mem::replace(&mut latest, time) { Err(Stop.into()) } else { Ok(()) }
+        }))?;
+        if disordered { self.sorted_on_disk(each) } else { self.rows(each) }
+    }
+
+    /// A step that suits the data.
+    pub fn choose_step(&self) -> Result<Span> {
+        step::choose(self)
+    }
+
+    /// As [`sorted`](Self::sorted), for a file that is known to need it. Faulty rows come first.
+    pub(super) fn sorted_on_disk(
+        &self,
+        mut each: impl FnMut(Row<'_, '_>) -> Result<()>,
+    ) -> Result<()> {
+        let context = "cannot sort the rows in the folder for temporary files (TMPDIR)";
+        let mut sorter = Sorter::default();
+        self.rows(|row| match row.record {
+            Ok(record) => sorter.push(record.time, row.line, row.text).context(context),
+            Err(_) => each(row),
+        })?;
+        let mut rows = sorter.finish(&self.progress).context(context)?;
+        while let Some((line, text)) = rows.next().context(context)? {
+            self.layout.decode(text, line, &self.decoder, &mut each)?;
+        }
+        Ok(())
+    }
+
+    /// As [`rows`](Self::rows), by another decoder.
+    pub(super) fn read(
+        &self,
+        decoder: &Decoder,
+        mut each: impl FnMut(Row<'_, '_>) -> Result<()>,
+    ) -> Result<()> {
+        let context = || format!("cannot read {}", self.name);
+        let text = text(&self.file, &self.progress).with_context(context)?;
+        let mut blocks = Blocks::new(text, self.old_mac, decoder.input().max_record_bytes);
+        let (mut used, mut line) = (0, 1);
+        loop {
+            let (block, last) = blocks.next(used).with_context(context)?;
+            used = self.layout.read((block, last), decoder, &mut line, &mut each)?;
+            if last {
+                return Ok(());
+            }
+        }
+    }
+
+    fn with_decoder(path: &Path, decoder: Decoder) -> Result<Self> {
+        let name = if path == "-" { "standard input".into() } else { path.display().to_string() };
+        let progress = ProgressBar::hidden();
+        let inspect = || -> Result<_> {
+            let mut file = seekable(path)?;
+            let mut head = Vec::new();
+            text(&file, &progress)?.take(HEAD_BYTES).read_to_end(&mut head)?;
+            let mut head = String::from_utf8_lossy(&head);
+            let old_mac = head.contains('\r') && !head.trim_end().contains('\n');
+            if old_mac {
+                head = head.replace("\r\n", "\n").replace('\r', "\n").into();
+            }
+            if let Some(document) = Document::of(&head) {
+                // If it is not one JSON document after all, its lines are judged one by one.
+                let lines = tempfile::tempfile()?;
+                if document.unfold(text(&file, &progress)?, &lines).is_ok() {
+                    file = lines;
+                }
+            }
+            Ok((file, Layout::of(&head, &decoder.input().fields)?, old_mac))
+        };
+        let (file, layout, old_mac) = inspect().with_context(|| format!("cannot read {name}"))?;
+        Ok(Self { name, file, layout, old_mac, decoder, progress })
+    }
+}
+
+/// Opens `path`. What can be read only once, such as a pipe, is copied to a temporary file.
+fn seekable(path: &Path) -> io::Result<File> {
+    let mut stream: Box<dyn Read> = if path == "-" {
+        Box::new(io::stdin().lock())
+    } else {
+        let file = File::open(path)?;
+        if file.metadata()?.is_file() {
+            return Ok(file);
+        }
+        Box::new(file)
+    };
+    let mut spool = tempfile::tempfile()?;
+    io::copy(&mut stream, &mut spool)?;
+    Ok(spool)
+}
+
+/// The text of `file` from its start: unzipped, and in UTF-8 if a byte-order mark names another.
+fn text<'f>(mut file: &'f File, progress: &ProgressBar) -> io::Result<impl Read + use<'f>> {
+    let mut magic = Vec::new();
+    file.rewind()?;
+    file.take(2).read_to_end(&mut magic)?;
+    file.rewind()?;
+    progress.reset();
+    progress.set_length(file.metadata()?.len());
+    let raw = progress.wrap_read(file);
+    let bytes: Box<dyn Read + 'f> = if magic == GZIP_MAGIC {
+        Box::new(MultiGzDecoder::new(BufReader::with_capacity(32 << 10, raw)))
+    } else {
+        Box::new(raw)
+    };
+    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+}

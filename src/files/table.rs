@@ -1,0 +1,215 @@
+//! Rows of a table: CSV as in RFC 4180, with any of the usual separators.
+//!
+//! Cells borrow from the reader's block, and a quote that never closes costs one line, not the
+//! rest of the file. The `csv` crate offers neither.
+
+use anyhow::{Result, bail};
+use memchr::{memchr, memchr_iter, memchr2};
+use smallvec::SmallVec;
+
+use super::Row;
+use super::blocks::{first_line, without_return};
+use crate::config::input::Fields;
+use crate::model::{Reason, Text};
+use crate::wire::{Decoder, Fault, Field, whole_number};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// How R, databases and spreadsheets write an empty cell.
+const GAPS: [&str; 6] = ["NA", "N/A", "#N/A", "NULL", "null", "\\N"];
+
+type Cells<'t> = SmallVec<[Text<'t>; 8]>;
+
+/// What a header says about the rows under it.
+#[derive(Clone, Debug)]
+pub(super) struct Table {
+    separator: u8,
+    columns: Vec<Option<Field>>,
+}
+
+impl Table {
+    /// Reads `line` as a header, if it names the source and its time.
+    pub fn from_header(line: &str, fields: &Fields) -> Result<Option<Self>> {
+        let plain = |name: &str| name.to_lowercase().replace([' ', '_', '-'], "");
+        let field = |cell: &Text<'_>| {
+            let name = plain(cell.trim_start_matches('#'));
+            Field::ALL.into_iter().find(|field| plain(field.name(fields)) == name)
+        };
+        for separator in SEPARATORS {
+            let mut cells = Cells::new();
+            if split(line, separator, &mut cells).is_none() {
+                continue;
+            }
+            let columns: Vec<_> = cells.iter().map(field).collect();
+            let count = |field| columns.iter().filter(|&&column| column == Some(field)).count();
+            if count(Field::Source) > 0 && count(Field::SourceTime) > 0 {
+                if let Some(twice) = Field::ALL.into_iter().find(|&field| count(field) > 1) {
+                    bail!("the header has two columns named `{}`", twice.name(fields));
+                }
+                return Ok(Some(Self { separator, columns }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Reads the rows of `block`, counting `line` on, and returns how many bytes they took. Unless
+    /// it is the `last`, it leaves a row whose quotes may close in the next block.
+    pub fn read(
+        &self,
+        (block, last): (&[u8], bool),
+        decoder: &Decoder,
+        line: &mut u64,
+        each: &mut impl FnMut(Row<'_, '_>) -> Result<()>,
+    ) -> Result<usize> {
+        let limit = decoder.input().max_record_bytes;
+        let mut rest = block;
+        while let Some(stop) = memchr2(b'\n', b'"', rest) {
+            let (mut end, mut lines) = (stop, 1);
+            if rest[stop] == b'"' {
+                end = match self.row_end(&rest[..rest.len().min(limit.saturating_add(2))]) {
+                    Ending::At(end) => end,
+                    Ending::Open if !last && rest.len() <= limit => break,
+                    Ending::Open | Ending::Broken => first_line(rest).1 - 1,
+                };
+                lines += memchr_iter(b'\n', &rest[..end]).count() as u64;
+            }
+            self.decode(without_return(&rest[..end]), *line, decoder, each)?;
+            *line += lines;
+            rest = &rest[end + 1..];
+        }
+        Ok(block.len() - rest.len())
+    }
+
+    /// Calls `each` on the row that is written as `text`, unless it is blank.
+    #[inline]
+    pub fn decode(
+        &self,
+        text: &[u8],
+        line: u64,
+        decoder: &Decoder,
+        each: &mut impl FnMut(Row<'_, '_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut cells = Cells::new();
+        if let Err(fault) = decoder.checked_text(text).and_then(|row| self.cells(row, &mut cells)) {
+            return each(Row { record: Err(&fault), text, line });
+        }
+        if cells.iter().all(|cell| cell.is_empty()) {
+            return Ok(());
+        }
+        let values = self.columns.iter().zip(&cells);
+        let values = values.filter_map(|(&field, cell)| Some((field?, meaning(field?, cell))));
+        each(Row { record: decoder.decode_cells(values).as_ref(), text, line })
+    }
+
+    #[inline]
+    fn cells<'t>(&self, row: &'t str, cells: &mut Cells<'t>) -> Result<(), Fault> {
+        let malformed = |detail| Err(Fault::new(Reason::Malformed, detail));
+        if split(row, self.separator, cells).is_none() {
+            return malformed("a quoted cell does not end with its quote");
+        }
+        if cells.iter().skip(self.columns.len()).any(|cell| !cell.is_empty()) {
+            return malformed("it has more cells than the header; quote cells that hold the separator");
+        }
+        // Tables are split by something other than commas where the comma is the decimal mark.
+        for (field, cell) in self.columns.iter().zip(cells).filter(|_| self.separator != b',') {
+            if matches!(field, Some(Field::Weight | Field::SourceTime | Field::TargetTime))
+                && let Some((whole, fraction)) = cell.split_once(',')
+                && whole_number(whole).is_some()
+                && (self.separator == b';' || fraction.len() != 3)
+            {
+                *cell = format!("{whole}.{fraction}").into();
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds the line feed that ends the first row of `bytes`, which may quote others.
+    fn row_end(&self, bytes: &[u8]) -> Ending {
+        let (mut at, mut cell_start) = (0, true);
+        while let Some(&byte) = bytes.get(at) {
+            at += 1;
+            match byte {
+                b'\n' => return Ending::At(at - 1),
+                b'"' if cell_start => {
+                    let Some(length) = quoted_length(&bytes[at..]) else { break };
+                    at += length + 1;
+                    let next = bytes[at..].iter().find(|&&byte| byte != b' ');
+                    if next.is_some_and(|next| ![self.separator, b'\r', b'\n'].contains(next)) {
+                        return Ending::Broken;
+                    }
+                }
+                b' ' => {}
+                _ => cell_start = byte == self.separator,
+            }
+        }
+        Ending::Open
+    }
+}
+
+enum Ending {
+    At(usize),
+    /// A quote has not closed yet.
+    Open,
+    /// Text follows a closing quote, so the opening one was a stray.
+    Broken,
+}
+
+/// What a cell says, without the habits of the programs that write tables.
+#[inline]
+fn meaning(field: Field, cell: &str) -> &str {
+    let is_name = matches!(field, Field::Source | Field::Target | Field::Feed);
+    if !is_name && cell.len() <= 4 && GAPS.contains(&cell) {
+        ""
+    } else if cell.ends_with(".0") {
+        whole_number(cell).unwrap_or(cell)
+    } else {
+        cell
+    }
+}
+
+/// Appends the trimmed cells of `row`, or returns `None` if its quotes are broken.
+#[inline]
+fn split<'t>(row: &'t str, separator: u8, cells: &mut Cells<'t>) -> Option<()> {
+    let mut rest = row;
+    loop {
+        let end = match rest.trim_start_matches(' ').strip_prefix('"') {
+            None => {
+                let end = rest.bytes().position(|byte| byte == separator).unwrap_or(rest.len());
+                cells.push(trimmed(&rest[..end]).into());
+                end
+            }
+            Some(quoted) => {
+                let (inside, after) = quoted.split_at(quoted_length(quoted.as_bytes())?);
+                let inside = trimmed(inside);
+                let escaped = inside.contains('"');
+                cells.push(if escaped { inside.replace("\"\"", "\"").into() } else { inside.into() });
+                rest = after[1..].trim_start_matches(' ');
+                0
+            }
+        };
+        match rest.as_bytes().get(end) {
+            None => return Some(()),
+            Some(&byte) if byte == separator => rest = &rest[end + 1..],
+            Some(_) => return None,
+        }
+    }
+}
+
+#[inline]
+fn trimmed(cell: &str) -> &str {
+    match cell.as_bytes() {
+        [b'!'..=b'~', .., b'!'..=b'~'] => cell,
+        _ => cell.trim(),
+    }
+}
+
+/// The distance to the closing quote, in text that starts after the opening one.
+fn quoted_length(bytes: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        at += memchr(b'"', &bytes[at..])?;
+        if bytes.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
+}

@@ -1,0 +1,122 @@
+//! Any JSON object into a record, by way of serde_json.
+
+use std::fmt;
+
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::decode::{Draft, Flaw};
+use super::{Decoder, Fault, Field};
+use crate::config::input::Fields;
+use crate::model::{Name, Reason, Record};
+
+/// The deepest that lists and objects may nest, the record itself included.
+const MAX_DEPTH: usize = 128;
+
+impl Decoder {
+    /// As [`decode`](Self::decode), but never by the quick scanner. It is the scanner's fallback,
+    /// the source of every fault, and the reference that the scanner is tested against.
+    pub fn decode_with_serde<'t>(&self, json: &'t str) -> Result<Record<'t>, Fault> {
+        let json = self.checked_text(json.as_bytes())?.trim_start_matches('\u{feff}');
+        if nests_too_deep(json) {
+            return Err(Fault::new(Reason::TooLarge, format!("it nests over {MAX_DEPTH} deep")));
+        }
+        let mut from = serde_json::Deserializer::from_str(json);
+        let values = from
+            .deserialize_map(Values(&self.input.fields))
+            .and_then(|values| from.end().map(|()| values))
+            .map_err(|error| {
+                // serde_json would repeat a stray string in full, however long.
+                let cause = if error.is_data() { String::new() } else { format!(": {error}") };
+                Fault::new(Reason::Malformed, format!("it is not a JSON object{cause}"))
+            })?;
+        let given = Field::ALL.into_iter().zip(values).filter_map(|(f, value)| Some((f, value?)));
+        self.assemble(given, |draft, field, value| self.set_json(draft, field, value))
+    }
+
+    /// Gives `field` the value that is written as the well-formed `json`.
+    pub(super) fn set_json<'t>(
+        &self,
+        draft: &mut Draft<'_, 't>,
+        field: Field,
+        json: &'t str,
+    ) -> Result<(), Flaw> {
+        if json == "null" {
+            Ok(())
+        } else if field.is_list() && json.starts_with('[') {
+            draft.given |= field.bit();
+            let items: Vec<&RawValue> = serde_json::from_str(json).or(Err(Flaw::WrongType))?;
+            items.into_iter().try_for_each(|item| self.set_scalar(draft, field, item.get()))
+        } else {
+            self.set_scalar(draft, field, json)
+        }
+    }
+
+    fn set_scalar<'t>(
+        &self,
+        draft: &mut Draft<'_, 't>,
+        field: Field,
+        json: &'t str,
+    ) -> Result<(), Flaw> {
+        let is_time = matches!(field, Field::SourceTime | Field::TargetTime);
+        let text = match json.as_bytes() {
+            [b'"', inner @ .., _] if !inner.contains(&b'\\') => json[1..json.len() - 1].into(),
+            [b'"', ..] => serde_json::from_str::<String>(json).or(Err(Flaw::WrongType))?.into(),
+            [b'-' | b'0'..=b'9', ..] if is_time || field == Field::Weight => json.into(),
+            _ if is_time => return Err(Flaw::NoTime),
+            _ => whole_number(json).ok_or(Flaw::WrongType)?.into(),
+        };
+        self.set(draft, field, text)
+    }
+}
+
+/// The digits of an integer. Data frames write 5 as 5.0 in a column that has gaps.
+pub fn whole_number(text: &str) -> Option<&str> {
+    let whole = text.strip_suffix(".0").unwrap_or(text);
+    let digits = whole.strip_prefix('-').unwrap_or(whole);
+    (!digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())).then_some(whole)
+}
+
+pub(super) fn is_json(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+/// serde_json skips values of any depth, so the limit is checked apart from it.
+fn nests_too_deep(json: &str) -> bool {
+    if memchr::memchr2_iter(b'[', b'{', json.as_bytes()).nth(MAX_DEPTH).is_none() {
+        return false;
+    }
+    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
+    json.bytes().any(|byte| {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = in_string,
+            b'"' => in_string = !in_string,
+            b'[' | b'{' if !in_string => depth += 1,
+            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > MAX_DEPTH
+    })
+}
+
+/// Finds the JSON text of each field. Of two values for one key, the last counts.
+struct Values<'f>(&'f Fields);
+
+impl<'t> Visitor<'t> for Values<'_> {
+    type Value = [Option<&'t str>; Field::ALL.len()];
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'t>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut values = Self::Value::default();
+        while let Some((key, value)) = map.next_entry::<Name, &RawValue>()? {
+            if let Some(field) = Field::ALL.into_iter().find(|field| field.name(self.0) == key) {
+                values[field as usize] = Some(value.get());
+            }
+        }
+        Ok(values)
+    }
+}

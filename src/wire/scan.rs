@@ -1,0 +1,309 @@
+//! A quick scanner for the usual record: one line, with plain strings and no nested objects.
+//!
+//! It never says what is wrong. On anything that it does not know to be right it gives up, and
+//! serde_json reads the record from the start.
+
+use super::decode::Draft;
+use super::{Decoder, Field};
+use crate::config::input::Fields;
+use crate::model::{Record, Timestamp};
+
+const ONES: u64 = u64::from_ne_bytes([1; 8]);
+const HIGH_BITS: u64 = ONES * 0x80;
+
+/// Each field's `"key":` as a pattern over the next 16 bytes.
+#[derive(Clone, Debug)]
+pub(super) struct Keys([Key; Field::ALL.len()]);
+
+#[derive(Clone, Copy, Debug)]
+struct Key {
+    bytes: u128,
+    mask: u128,
+    length: usize,
+}
+
+impl Keys {
+    pub fn new(fields: &Fields) -> Self {
+        Self(Field::ALL.map(|field| {
+            let name = field.name(fields);
+            let key = format!("{}:", serde_json::Value::from(name));
+            let shadowed = Field::ALL[..field as usize].iter().any(|f| f.name(fields) == name);
+            if key.len() > 16 || shadowed {
+                // This matches nothing, so the key is looked up by name.
+                return Key { bytes: 1, mask: 0, length: 0 };
+            }
+            let bytes = u128::from_le_bytes(padded(key.as_bytes()));
+            Key { bytes, mask: u128::MAX >> (8 * (16 - key.len())), length: key.len() }
+        }))
+    }
+}
+
+impl Decoder {
+    /// Reads the object at the start of `text` into `record` and returns its length, if it is a
+    /// sound record of the usual kind. Otherwise [`decode`](Self::decode) must read it.
+    ///
+    /// `text` may go on past the object, so a reader need not look for the end of the line first.
+    #[inline]
+    pub fn scan<'t>(&self, text: &'t str, record: &mut Record<'t>) -> Option<usize> {
+        record.targets.clear();
+        record.cites.clear();
+        (record.feed, record.id, record.resource) = (None, None, None);
+        (record.target_time, record.weight) = (None, 1.0);
+        let mut draft = Draft { record, given: 0 };
+        let mut cursor = Cursor { text, at: 0 };
+        cursor.eat(b'{').then_some(())?;
+        self.members(&mut cursor, &mut draft)?;
+        (draft.missing().is_none() && cursor.at <= self.input.max_record_bytes).then_some(cursor.at)
+    }
+
+    /// Reads members up to the closing brace. Each round tries every key in the usual order, with
+    /// code made for that field, so the usual record takes one round of well-predicted branches.
+    #[inline(always)]
+    fn members<'t>(&self, cursor: &mut Cursor<'t>, draft: &mut Draft<'_, 't>) -> Option<()> {
+        loop {
+            let start = cursor.at;
+            macro_rules! try_keys {
+                ($($field:ident)*) => {$(
+                    if cursor.eat_key(&self.keys.0[Field::$field as usize]) {
+                        self.value(cursor, draft, Field::$field)?;
+                        if cursor.closes(b'}')? {
+                            return Some(());
+                        }
+                    }
+                )*};
+            }
+            try_keys!(Feed Id Source SourceTime Target TargetTime Cites Resource Weight);
+            if cursor.at == start {
+                cursor.at = self.other_member(*cursor, draft)?;
+                if cursor.closes(b'}')? {
+                    return Some(());
+                }
+            }
+        }
+    }
+
+    /// Reads a member whose key is long, spaced or none of ours, and returns where it ends.
+    #[inline(never)]
+    fn other_member<'t>(&self, mut cursor: Cursor<'t>, draft: &mut Draft<'_, 't>) -> Option<usize> {
+        cursor.skip_spaces();
+        let key = cursor.string()?;
+        cursor.skip_spaces();
+        cursor.eat(b':').then_some(())?;
+        cursor.skip_spaces();
+        match Field::ALL.into_iter().find(|field| field.name(&self.input.fields) == key) {
+            Some(field) => self.value(&mut cursor, draft, field)?,
+            None if cursor.peek() == b'"' => _ = cursor.string()?,
+            None if ["null", "true", "false"].iter().any(|word| cursor.eat_word(word)) => {}
+            None => _ = cursor.number()?,
+        }
+        Some(cursor.at)
+    }
+
+    #[inline(always)]
+    fn value<'t>(
+        &self,
+        cursor: &mut Cursor<'t>,
+        draft: &mut Draft<'_, 't>,
+        field: Field,
+    ) -> Option<()> {
+        if draft.given & field.bit() != 0 {
+            return None;
+        }
+        cursor.eat(b' ');
+        match (cursor.peek(), field) {
+            (b'n', _) => cursor.eat_word("null").then_some(()),
+            (b'1'..=b'9', Field::SourceTime | Field::TargetTime) => {
+                let time = self.unix_time(cursor)?;
+                match field {
+                    Field::SourceTime => draft.record.time = time,
+                    _ => draft.record.target_time = Some(time),
+                }
+                draft.given |= field.bit();
+                Some(())
+            }
+            (b'[', Field::Target | Field::Cites) => {
+                cursor.at = self.list(*cursor, draft, field)?;
+                Some(())
+            }
+            _ => self.set(draft, field, cursor.scalar(field)?.into()).ok(),
+        }
+    }
+
+    /// Reads a list, and returns where it ends.
+    #[inline(never)]
+    fn list<'t>(
+        &self,
+        mut cursor: Cursor<'t>,
+        draft: &mut Draft<'_, 't>,
+        field: Field,
+    ) -> Option<usize> {
+        draft.given |= field.bit();
+        cursor.at += 1;
+        let mut closed = cursor.eat(b']');
+        while !closed {
+            self.set(draft, field, cursor.scalar(field)?.into()).ok()?;
+            closed = cursor.closes(b']')?;
+        }
+        Some(cursor.at)
+    }
+
+    /// Reads a number that starts with a digit other than 0.
+    #[inline(always)]
+    fn unix_time(&self, cursor: &mut Cursor<'_>) -> Option<Timestamp> {
+        // Seconds have ten digits from 2001 to 2286.
+        let next: [u8; 16] = cursor.ahead();
+        let word = u128::from_le_bytes(next) as u64;
+        if let Some(high) = eight_digits(word)
+            && let [.., tens @ b'0'..=b'9', ones @ b'0'..=b'9', b',' | b'}', _, _, _, _, _] = next
+            && self.clock.reads_seconds()
+            && self.input.max_name_bytes >= 10
+        {
+            cursor.at += 10;
+            let seconds = high * 100 + i64::from(tens - b'0') * 10 + i64::from(ones - b'0');
+            return Some(Timestamp::from_micros(seconds * 1_000_000));
+        }
+        let text = cursor.number().filter(|text| text.len() <= self.input.max_name_bytes)?;
+        self.clock.read(text).ok()
+    }
+}
+
+/// A place in JSON text. Past the end it sees zeros, which JSON allows nowhere.
+#[derive(Clone, Copy)]
+struct Cursor<'t> {
+    text: &'t str,
+    at: usize,
+}
+
+impl<'t> Cursor<'t> {
+    #[inline(always)]
+    fn peek(&self) -> u8 {
+        self.text.as_bytes().get(self.at).copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    fn ahead<const N: usize>(&self) -> [u8; N] {
+        let rest = self.text.as_bytes().get(self.at..).unwrap_or_default();
+        rest.first_chunk().copied().unwrap_or_else(|| padded(rest))
+    }
+
+    #[inline(always)]
+    fn eat(&mut self, byte: u8) -> bool {
+        self.eat_word_of(&[byte])
+    }
+
+    #[inline(always)]
+    fn eat_word(&mut self, word: &str) -> bool {
+        self.eat_word_of(word.as_bytes())
+    }
+
+    #[inline(always)]
+    fn eat_word_of(&mut self, bytes: &[u8]) -> bool {
+        let found = self.text.as_bytes().get(self.at..self.at + bytes.len()) == Some(bytes);
+        if found {
+            self.at += bytes.len();
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn eat_key(&mut self, key: &Key) -> bool {
+        let found = u128::from_le_bytes(self.ahead()) & key.mask == key.bytes;
+        if found {
+            self.at += key.length;
+        }
+        found
+    }
+
+    fn skip_spaces(&mut self) {
+        while self.eat(b' ') {}
+    }
+
+    /// Steps over what follows a value, and says whether that was `bracket` or a comma.
+    #[inline(always)]
+    fn closes(&mut self, bracket: u8) -> Option<bool> {
+        if self.eat(b',') {
+            self.eat(b' ');
+            Some(false)
+        } else {
+            self.eat(bracket).then_some(true)
+        }
+    }
+
+    /// The text of a string, or of a number of a kind that `field` takes.
+    #[inline(always)]
+    fn scalar(&mut self, field: Field) -> Option<&'t str> {
+        if self.peek() == b'"' {
+            return self.string();
+        }
+        match field {
+            Field::SourceTime | Field::TargetTime | Field::Weight => self.number(),
+            _ => super::whole_number(self.number()?),
+        }
+    }
+
+    /// The inside of a string that has no escapes.
+    #[inline(always)]
+    fn string(&mut self) -> Option<&'t str> {
+        self.eat(b'"').then_some(())?;
+        let start = self.at;
+        loop {
+            let word = u64::from_le_bytes(self.ahead());
+            // Flipping bit 1 puts the quote just above the control characters.
+            let stops = below(word ^ (ONES * 2), 0x21) | below(word ^ (ONES * b'\\' as u64), 1);
+            if stops != 0 {
+                self.at += stops.trailing_zeros() as usize / 8;
+                let inside = self.text.get(start..self.at)?;
+                return self.eat(b'"').then_some(inside);
+            }
+            self.at += 8;
+        }
+    }
+
+    /// A number with no exponent.
+    #[inline(always)]
+    fn number(&mut self) -> Option<&'t str> {
+        let start = self.at;
+        self.eat(b'-');
+        if !self.eat(b'0') {
+            self.digits()?;
+        }
+        if self.eat(b'.') {
+            self.digits()?;
+        }
+        self.text.get(start..self.at)
+    }
+
+    #[inline(always)]
+    fn digits(&mut self) -> Option<()> {
+        let start = self.at;
+        while self.peek().is_ascii_digit() {
+            self.at += 1;
+        }
+        (self.at > start).then_some(())
+    }
+}
+
+#[cold]
+fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    let mut padded = [0; N];
+    padded[..bytes.len()].copy_from_slice(bytes);
+    padded
+}
+
+/// Zero if no byte of `word` is below `bound`. Otherwise its lowest set bit is in the first such.
+#[inline(always)]
+fn below(word: u64, bound: u8) -> u64 {
+    word.wrapping_sub(ONES * u64::from(bound)) & !word & HIGH_BITS
+}
+
+/// The value of eight ASCII digits, summed in pairs, then fours, then all together.
+#[inline(always)]
+fn eight_digits(word: u64) -> Option<i64> {
+    let digits = word.wrapping_sub(ONES * b'0' as u64);
+    if (digits | digits.wrapping_add(ONES * (0x80 - 10))) & HIGH_BITS != 0 {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000).wrapping_add(fours >> 32) & 0xffff_ffff) as i64)
+}
