@@ -159,6 +159,7 @@ fn describe(outcome: &Outcome, folder: &Path, to: &mut impl Write) -> io::Result
 /// Counts in words, as in `3 merge, 1 split`.
 fn tally<'c, K: std::fmt::Display>(counts: impl IntoIterator<Item = (K, &'c u64)>) -> String {
     let found = counts.into_iter().filter(|(_, count)| **count > 0);
-    let words: Vec<_> = found.map(|(kind, count)| format!("{} {kind}", HumanCount(*count))).collect();
+    let words: Vec<_> =
+        found.map(|(kind, count)| format!("{} {kind}", HumanCount(*count))).collect();
     if words.is_empty() { "none".into() } else { words.join(", ") }
 }

@@ -30,7 +30,8 @@ impl<R: Read> Blocks<R> {
         self.filled -= used;
         let line_start = memrchr(b'\n', &self.buffer[..self.filled]).map_or(0, |at| at + 1);
         loop {
-            self.filled = self.filled.min(line_start.saturating_add(self.max_line).saturating_add(2));
+            self.filled =
+                self.filled.min(line_start.saturating_add(self.max_line).saturating_add(2));
             let old = self.filled;
             if self.fill()? == 0 {
                 if old > line_start {

@@ -136,7 +136,9 @@ impl Document {
         let mut lines = Lines(BufWriter::new(lines));
         match self {
             Self::Array => from.deserialize_seq(&mut lines).and_then(|()| from.end())?,
-            Self::Indented => from.into_iter().try_for_each(|record| lines.write(record?))?,
+            Self::Indented => {
+                from.into_iter::<Box<RawValue>>().try_for_each(|record| lines.write(&record?))?
+            }
         }
         Ok(lines.0.flush()?)
     }
@@ -145,7 +147,7 @@ impl Document {
 struct Lines<W>(W);
 
 impl<W: Write> Lines<W> {
-    fn write(&mut self, record: Box<RawValue>) -> Result<()> {
+    fn write(&mut self, record: &RawValue) -> Result<()> {
         record.get().lines().try_for_each(|part| self.0.write_all(part.trim().as_bytes()))?;
         Ok(self.0.write_all(b"\n")?)
     }
@@ -159,8 +161,8 @@ impl<'de, W: Write> Visitor<'de> for &mut Lines<W> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut records: A) -> Result<(), A::Error> {
-        while let Some(record) = records.next_element()? {
-            self.write(record).map_err(de::Error::custom)?;
+        while let Some(record) = records.next_element::<Box<RawValue>>()? {
+            self.write(&record).map_err(de::Error::custom)?;
         }
         Ok(())
     }

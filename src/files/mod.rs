@@ -8,9 +8,12 @@ mod sort;
 mod source;
 mod step;
 mod table;
+mod text;
 mod times;
 
 pub use source::Source;
+pub use table::columns_of;
+pub use text::open_text;
 
 use crate::model::Record;
 use crate::wire::{Fault, Origin, Rejected};

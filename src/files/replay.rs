@@ -175,7 +175,8 @@ impl Run {
 
     fn into_outcome(self) -> Outcome {
         let Sink { view, events, reasons, first_rejected, .. } = self.sink;
-        let stats: Vec<_> = self.router.engines().map(|(_, engine)| Engine::stats(engine)).collect();
+        let stats: Vec<_> =
+            self.router.engines().map(|(_, engine)| Engine::stats(engine)).collect();
         let total = |count: fn(&Stats) -> u64| stats.iter().map(count).sum();
         let summary = Summary {
             records: self.records,
@@ -260,7 +261,9 @@ impl Sink {
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.files.iter_mut().try_for_each(|(path, f)| f.flush().with_context(|| cannot_write(path)))
+        self.files
+            .iter_mut()
+            .try_for_each(|(path, f)| f.flush().with_context(|| cannot_write(path)))
     }
 }
 

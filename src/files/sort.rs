@@ -37,7 +37,11 @@ impl Sorter {
         let head = Head { micros: time.micros(), line, length: text.len() };
         self.heads.push((head, self.texts.len()));
         self.texts.extend_from_slice(text);
-        if self.texts.len() + size_of_val(&*self.heads) >= RUN_BYTES { self.spill() } else { Ok(()) }
+        if self.texts.len() + size_of_val(&*self.heads) >= RUN_BYTES {
+            self.spill()
+        } else {
+            Ok(())
+        }
     }
 
     /// The rows in order. `progress` follows the reading of them.

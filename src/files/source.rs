@@ -1,23 +1,21 @@
 //! A file of records that can be read again and again.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
 use indicatif::ProgressBar;
 
 use super::blocks::Blocks;
 use super::layout::{Document, Layout};
 use super::sort::Sorter;
+use super::text::{seekable, text};
 use super::{Row, Stop, step, times, was_stopped};
 use crate::config::input::Input;
 use crate::model::{Span, Timestamp};
 use crate::wire::{Decoder, Labels};
 
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// How much of a file shows its layout.
 const HEAD_BYTES: u64 = 256 << 10;
 
@@ -115,7 +113,7 @@ impl Source {
         mut each: impl FnMut(Row<'_, '_>) -> Result<()>,
     ) -> Result<()> {
         let context = || format!("cannot read {}", self.name);
-        let text = text(&self.file, &self.progress).with_context(context)?;
+        let text = text_of(&self.file, &self.progress).with_context(context)?;
         let mut blocks = Blocks::new(text, self.old_mac, decoder.input().max_record_bytes);
         let (mut used, mut line) = (0, 1);
         loop {
@@ -133,7 +131,7 @@ impl Source {
         let inspect = || -> Result<_> {
             let mut file = seekable(path)?;
             let mut head = Vec::new();
-            text(&file, &progress)?.take(HEAD_BYTES).read_to_end(&mut head)?;
+            text_of(&file, &progress)?.take(HEAD_BYTES).read_to_end(&mut head)?;
             let mut head = String::from_utf8_lossy(&head);
             let old_mac = head.contains('\r') && !head.trim_end().contains('\n');
             if old_mac {
@@ -142,7 +140,7 @@ impl Source {
             if let Some(document) = Document::of(&head) {
                 // If it is not one JSON document after all, its lines are judged one by one.
                 let lines = tempfile::tempfile()?;
-                if document.unfold(text(&file, &progress)?, &lines).is_ok() {
+                if document.unfold(text_of(&file, &progress)?, &lines).is_ok() {
                     file = lines;
                 }
             }
@@ -153,35 +151,10 @@ impl Source {
     }
 }
 
-/// Opens `path`. What can be read only once, such as a pipe, is copied to a temporary file.
-fn seekable(path: &Path) -> io::Result<File> {
-    let mut stream: Box<dyn Read> = if path == "-" {
-        Box::new(io::stdin().lock())
-    } else {
-        let file = File::open(path)?;
-        if file.metadata()?.is_file() {
-            return Ok(file);
-        }
-        Box::new(file)
-    };
-    let mut spool = tempfile::tempfile()?;
-    io::copy(&mut stream, &mut spool)?;
-    Ok(spool)
-}
-
-/// The text of `file` from its start: unzipped, and in UTF-8 if a byte-order mark names another.
-fn text<'f>(mut file: &'f File, progress: &ProgressBar) -> io::Result<impl Read + use<'f>> {
-    let mut magic = Vec::new();
-    file.rewind()?;
-    file.take(2).read_to_end(&mut magic)?;
+/// The text of `file` from its start.
+fn text_of<'f>(mut file: &'f File, progress: &ProgressBar) -> io::Result<impl Read + use<'f>> {
     file.rewind()?;
     progress.reset();
     progress.set_length(file.metadata()?.len());
-    let raw = progress.wrap_read(file);
-    let bytes: Box<dyn Read + 'f> = if magic == GZIP_MAGIC {
-        Box::new(MultiGzDecoder::new(BufReader::with_capacity(32 << 10, raw)))
-    } else {
-        Box::new(raw)
-    };
-    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+    text(progress.wrap_read(file))
 }

@@ -87,7 +87,8 @@ impl Sample {
 
     /// The steps with traffic, and the mean contacts of an actor who is active in one.
     fn shape(&self, step: Span) -> (usize, f64) {
-        let by_step = self.contacts.iter().map(|&(actor, other, at)| (step.index(at), actor, other));
+        let by_step =
+            self.contacts.iter().map(|&(actor, other, at)| (step.index(at), actor, other));
         let mut contacts: Vec<_> = by_step.collect();
         contacts.sort_unstable();
         contacts.dedup();

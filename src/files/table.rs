@@ -3,7 +3,7 @@
 //! Cells borrow from the reader's block, and a quote that never closes costs one line, not the
 //! rest of the file. The `csv` crate offers neither.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use memchr::{memchr, memchr_iter, memchr2};
 use smallvec::SmallVec;
 
@@ -17,6 +17,8 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How R, databases and spreadsheets write an empty cell.
 const GAPS: [&str; 6] = ["NA", "N/A", "#N/A", "NULL", "null", "\\N"];
 
+const STRAY_QUOTE: &str = "a quoted cell does not end with its quote";
+
 type Cells<'t> = SmallVec<[Text<'t>; 8]>;
 
 /// What a header says about the rows under it.
@@ -29,26 +31,12 @@ pub(super) struct Table {
 impl Table {
     /// Reads `line` as a header, if it names the source and its time.
     pub fn from_header(line: &str, fields: &Fields) -> Result<Option<Self>> {
-        let plain = |name: &str| name.to_lowercase().replace([' ', '_', '-'], "");
-        let field = |cell: &Text<'_>| {
-            let name = plain(cell.trim_start_matches('#'));
-            Field::ALL.into_iter().find(|field| plain(field.name(fields)) == name)
-        };
-        for separator in SEPARATORS {
-            let mut cells = Cells::new();
-            if split(line, separator, &mut cells).is_none() {
-                continue;
-            }
-            let columns: Vec<_> = cells.iter().map(field).collect();
-            let count = |field| columns.iter().filter(|&&column| column == Some(field)).count();
-            if count(Field::Source) > 0 && count(Field::SourceTime) > 0 {
-                if let Some(twice) = Field::ALL.into_iter().find(|&field| count(field) > 1) {
-                    bail!("the header has two columns named `{}`", twice.name(fields));
-                }
-                return Ok(Some(Self { separator, columns }));
-            }
-        }
-        Ok(None)
+        let names = Field::ALL.map(|field| field.name(fields));
+        let needed = [Field::Source, Field::SourceTime].map(|field| field as usize);
+        Ok(header(line, &names, &needed)?.map(|(separator, places)| {
+            let columns = places.into_iter().map(|place| Some(Field::ALL[place?])).collect();
+            Self { separator, columns }
+        }))
     }
 
     /// Reads the rows of `block`, counting `line` on, and returns how many bytes they took. Unless
@@ -104,10 +92,12 @@ impl Table {
     fn cells<'t>(&self, row: &'t str, cells: &mut Cells<'t>) -> Result<(), Fault> {
         let malformed = |detail| Err(Fault::new(Reason::Malformed, detail));
         if split(row, self.separator, cells).is_none() {
-            return malformed("a quoted cell does not end with its quote");
+            return malformed(STRAY_QUOTE);
         }
         if cells.iter().skip(self.columns.len()).any(|cell| !cell.is_empty()) {
-            return malformed("it has more cells than the header; quote cells that hold the separator");
+            return malformed(
+                "it has more cells than the header; quote cells that hold the separator",
+            );
         }
         // Tables are split by something other than commas where the comma is the decimal mark.
         for (field, cell) in self.columns.iter().zip(cells).filter(|_| self.separator != b',') {
@@ -143,6 +133,58 @@ impl Table {
         }
         Ending::Open
     }
+}
+
+/// The named columns of a small table whose cells hold no line ends, with each row's line number.
+/// It may be saved in any of the ways that a table of records may.
+pub fn columns_of<const N: usize>(text: &str, names: [&str; N]) -> Result<Vec<(u64, [String; N])>> {
+    let mut lines = (1..).zip(text.lines());
+    let all: Vec<_> = (0..N).collect();
+    let (separator, places) =
+        lines
+            .find_map(|(_, line)| header(line, &names, &all).transpose())
+            .with_context(|| format!("it has no header with the columns {}", names.join(", ")))??;
+    let mut rows = Vec::new();
+    for (number, line) in lines {
+        let mut cells = Cells::new();
+        split(line, separator, &mut cells)
+            .with_context(|| format!("line {number}: {STRAY_QUOTE}"))?;
+        let mut row = [const { String::new() }; N];
+        for (place, cell) in places.iter().zip(cells).filter_map(|(p, cell)| Some(((*p)?, cell))) {
+            row[place] = cell.into_owned();
+        }
+        if row.iter().any(|cell| !cell.is_empty()) {
+            rows.push((number, row));
+        }
+    }
+    Ok(rows)
+}
+
+/// The separator of `line` and each column's place in `names`, if it has all the `needed` places.
+fn header(
+    line: &str,
+    names: &[&str],
+    needed: &[usize],
+) -> Result<Option<(u8, Vec<Option<usize>>)>> {
+    let plain =
+        |name: &str| name.trim_start_matches('#').to_lowercase().replace([' ', '_', '-'], "");
+    let plain_names: Vec<_> = names.iter().map(|name| plain(name)).collect();
+    for separator in SEPARATORS {
+        let mut cells = Cells::new();
+        if split(line, separator, &mut cells).is_none() {
+            continue;
+        }
+        let place = |cell: String| plain_names.iter().position(|name| *name == cell);
+        let places: Vec<_> = cells.iter().map(|cell| place(plain(cell))).collect();
+        let count = |place| places.iter().filter(|&&column| column == Some(place)).count();
+        if needed.iter().all(|&place| count(place) > 0) {
+            if let Some(twice) = (0..names.len()).find(|&place| count(place) > 1) {
+                bail!("the header has two columns named `{}`", names[twice]);
+            }
+            return Ok(Some((separator, places)));
+        }
+    }
+    Ok(None)
 }
 
 enum Ending {
@@ -181,7 +223,11 @@ fn split<'t>(row: &'t str, separator: u8, cells: &mut Cells<'t>) -> Option<()> {
                 let (inside, after) = quoted.split_at(quoted_length(quoted.as_bytes())?);
                 let inside = trimmed(inside);
                 let escaped = inside.contains('"');
-                cells.push(if escaped { inside.replace("\"\"", "\"").into() } else { inside.into() });
+                cells.push(if escaped {
+                    inside.replace("\"\"", "\"").into()
+                } else {
+                    inside.into()
+                });
                 rest = after[1..].trim_start_matches(' ');
                 0
             }

@@ -1,7 +1,8 @@
 //! A compact form of a record, for the service's state. It is part of the state format.
 //!
-//! A byte of flags says which optional fields follow. Each field is in postcard's encoding. The
-//! module also serves as `#[serde(with = "binary")]` for a `Record<'static>`.
+//! A byte of flags says which optional fields follow. Lengths and counts are LEB128; a time is
+//! zigzag LEB128, in seconds unless a flag says microseconds. The module also serves as
+//! `#[serde(with = "binary")]` for a `Record<'static>`.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -13,6 +14,11 @@ const TARGET_TIME: u8 = 1 << 2;
 const CITES: u8 = 1 << 3;
 const RESOURCE: u8 = 1 << 4;
 const WEIGHT: u8 = 1 << 5;
+const MICROS: u8 = 1 << 6;
+/// There is not exactly one target, so their count is written.
+const TARGET_COUNT: u8 = 1 << 7;
+
+const SECOND: i64 = 1_000_000;
 
 /// Bytes that [`put`] did not write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,55 +26,73 @@ const WEIGHT: u8 = 1 << 5;
 pub struct Corrupt;
 
 /// Appends `record`.
+#[inline]
 pub fn put(record: &Record<'_>, out: &mut Vec<u8>) {
-    let flags_at = out.len();
-    out.push(0);
-    let mut field = |flag: u8, write: &dyn Fn(&mut Vec<u8>)| {
-        out[flags_at] |= flag;
-        write(out);
-    };
-    field(0, &|out| write(&(&record.source, record.time, &record.targets), out));
-    if let Some(feed) = &record.feed {
-        field(FEED, &|out| write(feed, out));
+    let time = record.time.micros();
+    let age = record.target_time.map(|cited| time - cited.micros());
+    let fine = time % SECOND != 0 || age.is_some_and(|age| age % SECOND != 0);
+    let in_units = |micros: i64| if fine { micros } else { micros / SECOND };
+    let flag = |flag: u8, is_set: bool| if is_set { flag } else { 0 };
+    out.push(
+        flag(FEED, record.feed.is_some())
+            | flag(ID, record.id.is_some())
+            | flag(TARGET_TIME, age.is_some())
+            | flag(CITES, !record.cites.is_empty())
+            | flag(RESOURCE, record.resource.is_some())
+            | flag(WEIGHT, record.weight != 1.0)
+            | flag(MICROS, fine)
+            | flag(TARGET_COUNT, record.targets.len() != 1),
+    );
+    put_text(&record.source, out);
+    put_signed(in_units(time), out);
+    match record.targets.as_slice() {
+        [target] => put_text(target, out),
+        targets => put_texts(targets, out),
     }
-    if let Some(id) = &record.id {
-        field(ID, &|out| write(id, out));
+    if let Some(age) = age {
+        put_signed(in_units(age), out);
     }
-    if let Some(time) = record.target_time {
-        field(TARGET_TIME, &|out| write(&(record.time.micros() - time.micros()), out));
+    for text in [&record.feed, &record.id, &record.resource].into_iter().flatten() {
+        put_text(text, out);
     }
     if !record.cites.is_empty() {
-        field(CITES, &|out| write(&record.cites, out));
-    }
-    if let Some(resource) = &record.resource {
-        field(RESOURCE, &|out| write(resource, out));
+        put_texts(&record.cites, out);
     }
     if record.weight != 1.0 {
-        field(WEIGHT, &|out| write(&record.weight, out));
+        out.extend(record.weight.to_le_bytes());
     }
 }
 
 /// Takes one record off the front of `bytes`, borrowing its text.
+#[inline]
 pub fn take<'a>(bytes: &mut &'a [u8]) -> Result<Record<'a>, Corrupt> {
-    let flags: u8 = read(bytes)?;
+    let flags = *bytes.split_off_first().ok_or(Corrupt)?;
     let has = |flag| flags & flag != 0;
-    let mut record = Record::new(text(bytes)?, read(bytes)?);
-    record.targets = texts(bytes)?;
-    record.feed = has(FEED).then(|| text(bytes)).transpose()?;
-    record.id = has(ID).then(|| text(bytes)).transpose()?;
+    let unit = if has(MICROS) { 1 } else { SECOND };
+    let source = take_text(bytes)?;
+    let time = Timestamp::from_micros(take_signed(bytes)?.saturating_mul(unit));
+    let mut record = Record::new(source, time);
+    if has(TARGET_COUNT) {
+        record.targets = take_texts(bytes)?;
+    } else {
+        record.targets = [take_text(bytes)?].into();
+    }
     if has(TARGET_TIME) {
-        let micros = record.time.micros().saturating_sub(read(bytes)?);
-        record.target_time = Some(Timestamp::from_micros(micros));
+        let age = take_signed(bytes)?.saturating_mul(unit);
+        record.target_time = Some(Timestamp::from_micros(time.micros().saturating_sub(age)));
     }
-    if has(CITES) {
-        record.cites = texts(bytes)?;
+    if has(FEED | ID | RESOURCE | CITES | WEIGHT) {
+        record.feed = has(FEED).then(|| take_text(bytes)).transpose()?;
+        record.id = has(ID).then(|| take_text(bytes)).transpose()?;
+        record.resource = has(RESOURCE).then(|| take_text(bytes)).transpose()?;
+        if has(CITES) {
+            record.cites = take_texts(bytes)?;
+        }
+        if has(WEIGHT) {
+            record.weight = take_weight(bytes)?;
+        }
     }
-    record.resource = has(RESOURCE).then(|| text(bytes)).transpose()?;
-    if has(WEIGHT) {
-        record.weight = read(bytes)?;
-    }
-    let sound = flags < WEIGHT << 1 && record.weight.is_finite() && record.weight > 0.0;
-    sound.then_some(record).ok_or(Corrupt)
+    Ok(record)
 }
 
 /// Writes a record as a string of bytes.
@@ -84,20 +108,62 @@ pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Record<'static>
     take(&mut bytes.as_slice()).map(Record::into_owned).map_err(de::Error::custom)
 }
 
-fn write(value: &impl Serialize, out: &mut Vec<u8>) {
-    postcard::to_io(value, out).expect("a vector takes any bytes");
+#[inline]
+fn put_unsigned(mut number: u64, out: &mut Vec<u8>) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
 }
 
-fn read<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Result<T, Corrupt> {
-    let (value, rest) = postcard::take_from_bytes(bytes).map_err(|_| Corrupt)?;
+#[inline]
+fn put_signed(number: i64, out: &mut Vec<u8>) {
+    put_unsigned((number << 1 ^ number >> 63) as u64, out);
+}
+
+#[inline]
+fn put_text(text: &str, out: &mut Vec<u8>) {
+    put_unsigned(text.len() as u64, out);
+    out.extend_from_slice(text.as_bytes());
+}
+
+fn put_texts(texts: &[Text<'_>], out: &mut Vec<u8>) {
+    put_unsigned(texts.len() as u64, out);
+    texts.iter().for_each(|text| put_text(text, out));
+}
+
+#[inline]
+fn take_unsigned(bytes: &mut &[u8]) -> Result<u64, Corrupt> {
+    let mut number = 0;
+    for place in 0..10 {
+        let byte = *bytes.split_off_first().ok_or(Corrupt)?;
+        number |= u64::from(byte & 0x7f) << (7 * place);
+        if byte < 0x80 {
+            return Ok(number);
+        }
+    }
+    Err(Corrupt)
+}
+
+#[inline]
+fn take_signed(bytes: &mut &[u8]) -> Result<i64, Corrupt> {
+    take_unsigned(bytes).map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+}
+
+#[inline]
+fn take_text<'a>(bytes: &mut &'a [u8]) -> Result<Text<'a>, Corrupt> {
+    let length = take_unsigned(bytes)?.try_into().or(Err(Corrupt))?;
+    let text = bytes.split_off(..length).ok_or(Corrupt)?;
+    str::from_utf8(text).map(Text::Borrowed).or(Err(Corrupt))
+}
+
+fn take_texts<'a, L: FromIterator<Text<'a>>>(bytes: &mut &'a [u8]) -> Result<L, Corrupt> {
+    (0..take_unsigned(bytes)?).map(|_| take_text(bytes)).collect()
+}
+
+fn take_weight(bytes: &mut &[u8]) -> Result<f32, Corrupt> {
+    let (weight, rest) = bytes.split_first_chunk().ok_or(Corrupt)?;
     *bytes = rest;
-    Ok(value)
-}
-
-fn text<'a>(bytes: &mut &'a [u8]) -> Result<Text<'a>, Corrupt> {
-    read(bytes).map(Text::Borrowed)
-}
-
-fn texts<'a, L: FromIterator<Text<'a>>>(bytes: &mut &'a [u8]) -> Result<L, Corrupt> {
-    (0..read::<usize>(bytes)?).map(|_| text(bytes)).collect()
+    Some(f32::from_le_bytes(*weight)).filter(|w| w.is_finite() && *w > 0.0).ok_or(Corrupt)
 }

@@ -168,7 +168,8 @@ impl Decoder {
             ),
             Flaw::AmbiguousDate => (
                 Reason::BadTime,
-                "is ambiguous; set `time_format` (--time-format) to day-first or month-first".into(),
+                "is ambiguous; set `time_format` (--time-format) to day-first or month-first"
+                    .into(),
             ),
         };
         let value = value.trim_matches('"');
@@ -187,7 +188,8 @@ impl Decoder {
             }
             _ => String::new(),
         };
-        let detail = format!("it has no `{}`{others}; `[input.fields]` maps other names", name(field));
+        let detail =
+            format!("it has no `{}`{others}; `[input.fields]` maps other names", name(field));
         Fault::new(Reason::MissingField, detail)
     }
 }

@@ -21,9 +21,17 @@ impl Decoder {
         if nests_too_deep(json) {
             return Err(Fault::new(Reason::TooLarge, format!("it nests over {MAX_DEPTH} deep")));
         }
+        self.decode_under(&self.input.fields, json).or_else(|fault| match fault.reason {
+            // `feed` writes the default names, whatever names its own input had.
+            Reason::MissingField => self.decode_under(&Fields::default(), json).or(Err(fault)),
+            _ => Err(fault),
+        })
+    }
+
+    fn decode_under<'t>(&self, fields: &Fields, json: &'t str) -> Result<Record<'t>, Fault> {
         let mut from = serde_json::Deserializer::from_str(json);
         let values = from
-            .deserialize_map(Values(&self.input.fields))
+            .deserialize_map(Values(fields))
             .and_then(|values| from.end().map(|()| values))
             .map_err(|error| {
                 // serde_json would repeat a stray string in full, however long.

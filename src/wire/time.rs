@@ -45,7 +45,10 @@ impl Clock {
             },
         };
         let range = Timestamp::MIN.micros()..=Timestamp::MAX.micros();
-        micros.filter(|micros| range.contains(micros)).map(Timestamp::from_micros).ok_or(Flaw::NoTime)
+        micros
+            .filter(|micros| range.contains(micros))
+            .map(Timestamp::from_micros)
+            .ok_or(Flaw::NoTime)
     }
 }
 
