@@ -1,10 +1,11 @@
 //! A whole file's links, and the snapshots that they fall into.
 
-use std::path::Path;
-
 use super::Graph;
-use crate::config::input::Input;
-use crate::model::{Name, Record, Span, Timestamp};
+use crate::model::{Name, Span, Timestamp};
+use crate::wire::Rejected;
+
+/// How many rejected records are named in warnings.
+const SHOWN: usize = 5;
 
 /// One actor at one step citing another at that step or an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,14 +27,20 @@ pub struct Link {
 pub struct Links {
     /// The grain of time.
     pub step: Span,
-    /// The actors' names.
+    /// What stands in place of time, if anything does. A step is then an index into these.
+    pub labels: Option<Vec<String>>,
+    /// The actors' names, shortest first and then in order, so that numbers sort as numbers.
     pub actors: Vec<Name>,
     /// The links, self-links and repeats included, in the order of their sources' steps.
     pub links: Vec<Link>,
     /// How many records were accepted.
     pub records: u64,
-    /// How many records could not be used.
-    pub rejected: u64,
+    /// How many were dropped because their id had been seen.
+    pub duplicates: u64,
+    /// How many citations name an item that never came.
+    pub unresolved: u64,
+    /// The records that could not be used.
+    pub rejected: Vec<Rejected>,
 }
 
 /// Who linked to whom in one step, without direction, weights or self-links.
@@ -48,16 +55,18 @@ pub struct Snapshot {
 }
 
 impl Links {
-    /// Reads a file. With no `step`, it chooses one from the data.
-    pub fn load(file: &Path, step: Option<Span>, input: &Input) -> anyhow::Result<Self> {
-        let _ = (step, input);
-        anyhow::bail!("cannot read {} yet", file.display())
-    }
-
-    /// Resolves records that are in time order.
-    pub fn from_records<'a>(records: impl IntoIterator<Item = Record<'a>>, step: Span) -> Self {
-        let records = records.into_iter().count() as u64;
-        Self { step, actors: Vec::new(), links: Vec::new(), records, rejected: 0 }
+    /// What the user should be told of the records that gave no link.
+    pub fn warnings(&self) -> Vec<String> {
+        let shown = self.rejected.iter().take(SHOWN);
+        let mut warnings: Vec<_> = shown.map(|rejected| format!("skipped {rejected}")).collect();
+        let counts = [
+            (self.rejected.len().saturating_sub(SHOWN) as u64, "further records skipped"),
+            (self.duplicates, "records dropped for repeating an id"),
+            (self.unresolved, "citations of items that are not in the file"),
+        ];
+        let counts = counts.into_iter().filter(|&(count, _)| count > 0);
+        warnings.extend(counts.map(|(count, what)| format!("{what}: {count}")));
+        warnings
     }
 
     /// One snapshot for each step in which an actor linked to another, in time order.

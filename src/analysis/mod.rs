@@ -1,6 +1,6 @@
 //! The two papers, offline.
 //!
-//! A file becomes [`Links`]. The first paper joins them into one temporal graph; the second
+//! A file becomes [`Links`]. The first paper joins them into one [`temporal`] graph; the second
 //! cuts them into [`Snapshot`]s, whose communities [`tracking`] follows. Both find communities
 //! with the same [`detectors`], on the same static [`Graph`].
 
@@ -8,8 +8,10 @@ mod clusters;
 pub mod detectors;
 mod graph;
 mod links;
+mod load;
 mod progress;
 mod table;
+pub mod temporal;
 pub mod tracking;
 
 pub use clusters::{Cover, Partition};

@@ -1,10 +1,77 @@
 //! `eddyline analyze`.
 
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use super::replay::InputFlags;
+use crate::analysis::Links;
+use crate::analysis::temporal::{Findings, Method, Summary, Truth};
 use crate::config::Config;
+use crate::model::Span;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Records as JSON lines or CSV, gzipped or not; - is standard input
+    file: PathBuf,
+    /// The folder for nodes.csv, communities.csv, actors.csv, summary.json and report.html
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The grain of time, such as 1h, 1d, 1w or 1y; chosen from the data if not given
+    #[arg(long, env = "EDDYLINE_STEP", value_name = "DURATION")]
+    step: Option<Span>,
+    /// Read the times as labels with no order, such as places; the step is then unused
+    #[arg(long)]
+    labels: bool,
+    /// The feed to read, if the file has several
+    #[arg(long, value_name = "NAME")]
+    feed: Option<String>,
+    /// A CSV of `node,group`: each actor's true group, to measure dissimilarity against
+    #[arg(long, value_name = "FILE")]
+    truth: Option<PathBuf>,
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    method: Method,
+}
 
-pub fn run(_args: Args, _config: Config) -> anyhow::Result<()> {
-    anyhow::bail!("not built yet")
+pub fn run(args: Args, mut config: Config) -> anyhow::Result<()> {
+    let Args { file, out, method, .. } = &args;
+    args.input.apply(&mut config.input);
+    method.tuning.validate()?;
+    let truth = args.truth.as_deref().map(Truth::read).transpose()?;
+    let links = if args.labels {
+        Links::load_labelled(file, args.feed.as_deref(), &config.input)?
+    } else {
+        Links::load(file, args.step, args.feed.as_deref(), &config.input)?
+    };
+    if args.step.is_none() && !args.labels {
+        eprintln!("step: {} (chosen from the data; set it with --step)", links.step);
+    }
+    links.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+    if !method.weighted && links.links.iter().any(|link| link.weight != 1.0) {
+        eprintln!("note: each link counts once, as in the paper; --weighted uses the weights");
+    }
+
+    std::fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
+    let findings = Findings::new(&links, *method, truth.as_ref())?;
+    findings.write(out, &file.file_name().unwrap_or_default().to_string_lossy())?;
+    describe(&findings.summary);
+    println!("detection: {:.4} s", findings.detection.as_secs_f64());
+    println!("report: {}", out.join("report.html").display());
+    Ok(())
+}
+
+fn describe(summary: &Summary) {
+    let Summary { actors, temporal_nodes, distinct_links, communities, .. } = summary;
+    if let Some(unknown @ 1..) = summary.actors_without_truth {
+        eprintln!("warning: the truth has no group for {unknown} of {actors} actors");
+    }
+    println!("actors: {actors}\ntemporal nodes: {temporal_nodes}");
+    println!("distinct links: {distinct_links}\ncommunities: {communities}");
+    for (name, value) in
+        [("modularity", summary.modularity), ("dissimilarity", summary.dissimilarity)]
+    {
+        value.inspect(|value| println!("{name}: {value:.4}"));
+    }
 }
