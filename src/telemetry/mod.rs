@@ -25,6 +25,8 @@ pub use server::{bind, serve};
 pub use shard::{Commit, Shard};
 use tracing::{info, warn};
 
+use crate::model::Reason;
+
 /// What one process reports about itself. Clones share it.
 #[derive(Clone, Default)]
 pub struct Telemetry(Arc<Shared>);
@@ -41,6 +43,19 @@ struct State {
     /// By the serial number of the handle, since a shard may come back before its old handle goes.
     shards: BTreeMap<u64, shard::Figures>,
     handles: u64,
+}
+
+/// A few of the metrics, for the page and the demo.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Totals {
+    /// Input records committed by this process, rejected ones included.
+    pub records: u64,
+    /// Those that were rejected.
+    pub rejected: u64,
+    /// Input records not yet read.
+    pub lag: u64,
+    /// Shards owned.
+    pub shards: usize,
 }
 
 impl Telemetry {
@@ -107,6 +122,19 @@ impl Telemetry {
         let state = self.state();
         let restoring = state.shards.values().find(|shard| shard.restore.is_some());
         state.health.ready(Instant::now(), restoring.map(|shard| shard.number))
+    }
+
+    /// How far the work has come.
+    pub fn totals(&self) -> Totals {
+        let (state, metrics) = (self.state(), &self.0.metrics);
+        let rejected =
+            |reason: Reason| metrics.rejected.with_label_values(&[reason.as_str()]).get();
+        Totals {
+            records: metrics.records.get(),
+            rejected: Reason::ALL.into_iter().map(rejected).sum(),
+            lag: state.shards.values().map(|shard| shard.lag).sum(),
+            shards: state.shards.len(),
+        }
     }
 
     /// Every metric, in Prometheus's text format.

@@ -53,7 +53,7 @@ pub(super) struct Figures {
     pub number: u32,
     /// The state records still to read, while it is restoring.
     pub restore: Option<u64>,
-    lag: u64,
+    pub lag: u64,
     holding: Option<i32>,
     engines: Vec<Stats>,
 }

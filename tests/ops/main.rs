@@ -3,4 +3,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod alerts;
+mod delivery;
+mod http;
 mod local_kafka;
+mod sample;
+mod sentence;
+mod telemetry;
