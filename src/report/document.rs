@@ -7,14 +7,32 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 
-const D3: &str = "";
+/// The parts of D3 that are used, and the notice that every copy of them must carry.
+const D3: &str = concat!(
+    "/*\n",
+    include_str!("assets/vendor/LICENSE"),
+    "*/\n",
+    include_str!("assets/vendor/d3.min.js")
+);
 
-const THEME: &str = "";
+const THEME: &str = include_str!("assets/theme.css");
 
 /// The drawing code, each module after those that it imports.
-const DRAWING: [&str; 0] = [];
+const DRAWING: &[&str] = &[
+    include_str!("assets/dom.js"),
+    include_str!("assets/text.js"),
+    include_str!("assets/paint.js"),
+    include_str!("assets/tip.js"),
+    include_str!("assets/panel.js"),
+    include_str!("assets/axes.js"),
+    include_str!("assets/chart.js"),
+    include_str!("assets/actor-time.js"),
+    include_str!("assets/table.js"),
+];
 
 /// A page that loads nothing from anywhere, and runs no script but its own.
 #[derive(Debug)]
@@ -29,7 +47,15 @@ impl Document {
         let style = [&[THEME], styles].concat().concat();
         let script: String =
             DRAWING.iter().chain(modules).map(|text| after_imports(text)).collect();
-        let policy = "default-src 'none'";
+        let hash =
+            |text: &str| format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)));
+        let policy = format!(
+            "default-src 'none'; script-src {} {}; style-src {}; connect-src 'self'; \
+             img-src data:; base-uri 'none'; form-action 'none'",
+            hash(D3),
+            hash(&script),
+            hash(&style),
+        );
         let html = format!(
             include_str!("assets/document.html"),
             policy = policy,

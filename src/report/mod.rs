@@ -71,6 +71,11 @@ impl Report {
 
     /// Writes it as one HTML file that needs nothing else.
     pub fn write(&self, path: &Path) -> io::Result<()> {
-        Document::new(&[], &[]).save(self, path)
+        let modules = [
+            include_str!("assets/bars.js"),
+            include_str!("assets/heatmap.js"),
+            include_str!("assets/report.js"),
+        ];
+        Document::new(&[], &modules).save(self, path)
     }
 }

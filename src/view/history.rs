@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -16,7 +18,7 @@ pub struct History {
     /// The ends of the closed steps, oldest first.
     pub(super) steps: VecDeque<Timestamp>,
     pub(super) communities: BTreeMap<CommunityId, Life>,
-    pub(super) actors: BTreeMap<Name, Moves>,
+    pub(super) actors: IndexMap<Name, Moves, RandomState>,
     /// In the order of `seq`.
     #[serde(with = "super::snapshot::events")]
     pub(super) events: VecDeque<Arc<Event>>,

@@ -1,12 +1,25 @@
 //! The page and its API. Both only read the [`View`].
 
+mod answers;
+mod api;
+mod archive;
+mod guard;
 mod health;
+mod page;
+mod stream;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Context;
+use axum::body::Bytes;
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
+use axum::serve::ListenerExt;
+use axum::{Json, middleware, routing};
+use guard::Guard;
 pub use health::{Health, Phase};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio_util::sync::CancellationToken;
@@ -14,7 +27,6 @@ use url::Url;
 
 use crate::config::web::Web;
 use crate::model::Event;
-use crate::report::document::Document;
 use crate::view::View;
 
 /// What `encodeURIComponent` would encode, or a little more.
@@ -24,12 +36,14 @@ const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(
 #[derive(Debug)]
 pub struct Server {
     listener: TcpListener,
+    guard: Guard,
     url: Url,
 }
 
 impl Server {
     /// Reads the token and takes the address. Off loopback, it refuses to go on without a token.
     pub fn bind(settings: &Web) -> anyhow::Result<Self> {
+        let guard = Guard::new(settings)?;
         let listener = TcpListener::bind(settings.listen).with_context(|| {
             format!("cannot serve the page on {}; choose another with --listen", settings.listen)
         })?;
@@ -42,7 +56,7 @@ impl Server {
             Some(url) => url.clone(),
             None => format!("http://{address}/").parse()?,
         };
-        Ok(Self { listener, url })
+        Ok(Self { listener, guard, url })
     }
 
     /// Where users find the page: the public URL, or else the address that was bound.
@@ -57,10 +71,46 @@ impl Server {
         health: impl Fn() -> Health + Send + Sync + 'static,
         stop: CancellationToken,
     ) -> io::Result<()> {
-        let _ = (view, health);
-        let listener = tokio::net::TcpListener::from_std(self.listener)?;
-        let serving = axum::serve(listener, axum::Router::new()).into_future();
+        let page = Html(Bytes::from(page::document().into_html()));
+        let routes = api::routes()
+            .route("/", routing::get(page))
+            .fallback(async || Failure::missing("there is no such path".into()))
+            .layer(middleware::from_fn_with_state(Arc::new(self.guard), guard::check))
+            .with_state(Service { view, health: Arc::new(health) });
+        let listener = tokio::net::TcpListener::from_std(self.listener)?.tap_io(|socket| {
+            // A socket that refuses is merely slower.
+            let _ = socket.set_nodelay(true);
+        });
+        let serving = axum::serve(listener, routes).into_future();
         stop.run_until_cancelled(serving).await.unwrap_or(Ok(()))
+    }
+}
+
+/// What the routes read.
+#[derive(Clone)]
+struct Service {
+    view: View,
+    health: Arc<dyn Fn() -> Health + Send + Sync>,
+}
+
+impl Service {
+    fn status(&self, params: &api::Params) -> answers::Status {
+        answers::Status::new(&self.view, &params.held(&self.view), (self.health)())
+    }
+}
+
+/// An answer that says what was wrong with a request.
+struct Failure(StatusCode, String);
+
+impl Failure {
+    fn missing(message: String) -> Self {
+        Self(StatusCode::NOT_FOUND, message)
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        (self.0, Json(serde_json::json!({ "error": self.1 }))).into_response()
     }
 }
 
@@ -74,6 +124,8 @@ pub fn event_url(page: &Url, event: &Event) -> String {
 /// Writes the page, with all that `view` holds, as one file that opens from disk. `title` names the
 /// input, and `health` gives its totals.
 pub fn write_report(view: &View, title: &str, health: &Health, path: &Path) -> io::Result<()> {
-    let _ = view;
-    Document::new(&[], &[]).save(&(title, health), path)
+    let feeds = view.feeds();
+    let held = api::read(&feeds);
+    let feeds = held.iter().map(|(name, history)| (*name, &**history));
+    page::document().save(&archive::pack(title, health, feeds), path)
 }

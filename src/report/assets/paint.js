@@ -1,0 +1,36 @@
+// Colours for series and communities. theme.css gives their values, for light and dark.
+
+const PAINTS = 8;
+
+/** The colour of a series or community by its number. @param {number} index */
+export function paintOf(index) {
+  return `var(--paint-${index % PAINTS})`;
+}
+
+/**
+ * Colours for communities that appear together. Each has its usual colour, unless an earlier one
+ * took it and another is still free.
+ * @param {Iterable<number>} communities
+ * @returns {(community: number) => Paint}
+ */
+export function distinctPaints(communities) {
+  /** @type {Map<number, number>} */
+  const chosen = new Map();
+  for (const community of new Set(communities)) {
+    if (chosen.size === PAINTS) break;
+    const taken = new Set(chosen.values());
+    let index = community % PAINTS;
+    while (taken.has(index)) index = (index + 1) % PAINTS;
+    chosen.set(community, index);
+  }
+  return (community) => paintOf(chosen.get(community) ?? community);
+}
+
+/** From 0 to 1, dark to light, so that it reads in grey too. These are five stops of viridis. */
+export const shade = d3.interpolateRgbBasis([
+  "#440154",
+  "#3b528b",
+  "#21918c",
+  "#5ec962",
+  "#fde725",
+]);

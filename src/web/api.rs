@@ -1,0 +1,222 @@
+//! The API's routes. Each reads the feed that `?feed=` names, or else every feed held.
+
+use std::cmp::Reverse;
+use std::sync::{Arc, RwLockReadGuard};
+
+use axum::extract::{FromRequestParts, Path, Query, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Json, Router};
+use serde::{Deserialize, Serialize};
+
+use super::answers::{Actor, ActorDetail, Brief, CommunityDetail, Flow, Status, Summary, Told};
+use super::{Failure, Service, stream};
+use crate::model::{CommunityId, Event, EventKind, Name};
+use crate::view::{Feed, History, View};
+
+const DEFAULT_LIMIT: usize = 100;
+const MAX_LIMIT: usize = 1_000;
+
+type Answer = Result<Response, Failure>;
+
+pub(super) fn routes() -> Router<Service> {
+    Router::new()
+        .route("/api/status", get(status))
+        .route("/api/status/stream", get(stream::status))
+        .route("/api/flow", get(flow))
+        .route("/api/communities", get(communities))
+        .route("/api/communities/{id}", get(community))
+        .route("/api/actors", get(actors))
+        .route("/api/actors/{actor}", get(actor))
+        .route("/api/events", get(events))
+        .route("/api/events/stream", get(stream::events))
+        .route("/api/events/{id}", get(event))
+}
+
+/// Every query parameter of the API. A route ignores those that mean nothing to it.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Params {
+    /// An empty name is that of the unnamed feed.
+    feed: Option<Name>,
+    offset: usize,
+    limit: Option<usize>,
+    q: String,
+    ended: bool,
+    brief: bool,
+    #[serde(rename = "type", deserialize_with = "kinds")]
+    kinds: Vec<EventKind>,
+    community: Option<u64>,
+    actor: Option<Name>,
+    pub after: Option<u64>,
+}
+
+fn kinds<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<EventKind>, D::Error> {
+    let kind = |name| EventKind::deserialize(serde::de::value::StrDeserializer::new(name));
+    let names = String::deserialize(from)?;
+    names.split(',').filter(|name| !name.is_empty()).map(kind).collect()
+}
+
+impl<S: Sync> FromRequestParts<S> for Params {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Failure> {
+        let Query(params) = Query::<Self>::try_from_uri(&request.uri)
+            .map_err(|error| Failure(StatusCode::BAD_REQUEST, error.body_text()))?;
+        Ok(params)
+    }
+}
+
+impl Params {
+    /// Those of the feeds asked about that are held.
+    pub fn held(&self, view: &View) -> Vec<Arc<Feed>> {
+        match &self.feed {
+            Some(name) => Vec::from_iter(view.feed(Some(name).filter(|name| !name.is_empty()))),
+            None => view.feeds(),
+        }
+    }
+
+    fn feeds(&self, view: &View) -> Result<Vec<Arc<Feed>>, Failure> {
+        match (self.held(view), &self.feed) {
+            (feeds, Some(name)) if feeds.is_empty() && !name.is_empty() => {
+                Err(Failure::missing(format!("this replica does not hold the feed `{name}`")))
+            }
+            (feeds, _) => Ok(feeds),
+        }
+    }
+
+    /// Whether an event passes the filters.
+    pub fn admits(&self, event: &Event) -> bool {
+        let parts = || event.before.iter().chain(&event.after);
+        (self.kinds.is_empty() || self.kinds.contains(&event.kind))
+            && self.community.is_none_or(|id| parts().any(|part| part.community.0 == id))
+            && self.actor.as_ref().is_none_or(|actor| {
+                event.evidence.carriers.contains(actor)
+                    || parts().any(|part| part.members.contains(actor))
+            })
+    }
+
+    /// The page asked for of `all` in the order of `key`, in time linear in `all`.
+    fn page<T, K: Ord>(&self, mut all: Vec<T>, key: impl Fn(&T) -> K) -> Page<T> {
+        let total = all.len();
+        let start = self.offset.min(total);
+        let end = total.min(start + self.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT));
+        if end < total {
+            all.select_nth_unstable_by_key(end, &key);
+            all.truncate(end);
+        }
+        if 0 < start && start < end {
+            all.select_nth_unstable_by_key(start, &key);
+        }
+        let mut items = all.split_off(start);
+        items.sort_unstable_by_key(&key);
+        Page { total, next: (end < total).then_some(end), items }
+    }
+}
+
+/// A part of a list.
+#[derive(Serialize)]
+struct Page<T> {
+    total: usize,
+    /// The offset of the next part, if there is one.
+    next: Option<usize>,
+    items: Vec<T>,
+}
+
+impl<T> Page<T> {
+    fn answer<'a, U: Serialize>(&'a self, show: impl Fn(&'a T) -> U) -> Answer {
+        let items = self.items.iter().map(show).collect();
+        Ok(Json(Page { total: self.total, next: self.next, items }).into_response())
+    }
+}
+
+/// Locks the feeds in their order. The writer holds one lock at a time, so this cannot deadlock.
+pub(super) fn read(feeds: &[Arc<Feed>]) -> Vec<(Option<&Name>, RwLockReadGuard<'_, History>)> {
+    feeds.iter().map(|feed| (feed.name(), feed.read())).collect()
+}
+
+/// The answer of the one feed that has `what`.
+fn only<T: Serialize>(what: std::fmt::Arguments<'_>, mut found: impl Iterator<Item = T>) -> Answer {
+    match (found.next(), found.next()) {
+        (Some(answer), None) => Ok(Json(answer).into_response()),
+        (None, _) => Err(Failure::missing(format!("there is no {what} in the recent history"))),
+        _ => Err(Failure(
+            StatusCode::BAD_REQUEST,
+            format!("several feeds have {what}; choose one with ?feed="),
+        )),
+    }
+}
+
+async fn status(State(service): State<Service>, params: Params) -> Json<Status> {
+    Json(service.status(&params))
+}
+
+async fn flow(State(service): State<Service>, params: Params) -> Answer {
+    let feeds = params.feeds(&service.view)?;
+    if feeds.is_empty() {
+        return Ok(Json(Flow::default()).into_response());
+    }
+    only(format_args!("a flow chart"), read(&feeds).iter().map(|(_, history)| Flow::new(history)))
+}
+
+async fn communities(State(service): State<Service>, params: Params) -> Answer {
+    let feeds = params.feeds(&service.view)?;
+    let held = read(&feeds);
+    let all = (held.iter())
+        .flat_map(|(feed, history)| history.communities().map(|(id, life)| (*feed, id, life)))
+        .filter(|(.., life)| params.ended || life.ended().is_none());
+    let page =
+        params.page(all.collect(), |&(feed, id, life)| (Reverse(life.latest().size), feed, id));
+    page.answer(|&(feed, id, life)| Summary::new(feed, id, life))
+}
+
+async fn community(
+    State(service): State<Service>,
+    Path(name): Path<String>,
+    params: Params,
+) -> Answer {
+    let feeds = params.feeds(&service.view)?;
+    let id = name.parse().ok().map(CommunityId);
+    let held = read(&feeds);
+    let found = held.iter().filter_map(|(feed, history)| CommunityDetail::new(*feed, history, id?));
+    only(format_args!("community {name}"), found)
+}
+
+async fn actors(State(service): State<Service>, params: Params) -> Answer {
+    let feeds = params.feeds(&service.view)?;
+    let sought = params.q.trim().to_lowercase();
+    let held = read(&feeds);
+    let all = (held.iter())
+        .flat_map(|(feed, history)| history.actors().map(|(name, moves)| (*feed, name, moves)))
+        .filter(|(_, name, _)| name.to_lowercase().contains(&sought));
+    // The shortest match is the closest, so an exact one comes first.
+    let page = params.page(all.collect(), |&(feed, name, _)| (name.len(), name, feed));
+    page.answer(|&(feed, name, moves)| Actor::new(feed, name, moves))
+}
+
+async fn actor(State(service): State<Service>, Path(name): Path<String>, params: Params) -> Answer {
+    let feeds = params.feeds(&service.view)?;
+    let held = read(&feeds);
+    let found = held.iter().filter_map(|(feed, history)| ActorDetail::new(*feed, history, &name));
+    only(format_args!("actor `{name}`"), found)
+}
+
+async fn events(State(service): State<Service>, params: Params) -> Answer {
+    let mut all = Vec::new();
+    for feed in params.feeds(&service.view)? {
+        let history = feed.read();
+        let recent = history.events_after(params.after.unwrap_or(0));
+        all.extend(recent.filter(|event| params.admits(event)).cloned());
+    }
+    let all = all.iter().map(Arc::as_ref).collect();
+    let page = params.page(all, |&event: &&Event| (Reverse((event.time, event.seq)), &event.feed));
+    if params.brief { page.answer(|e| Brief::new(e)) } else { page.answer(|e| Told::new(e)) }
+}
+
+async fn event(State(service): State<Service>, Path(id): Path<String>, params: Params) -> Answer {
+    let find = |feed: &Arc<Feed>| feed.read().events().iter().rfind(|e| e.id == id).cloned();
+    let found = params.feeds(&service.view)?.iter().find_map(find);
+    only(format_args!("event `{id}`"), found.as_deref().map(Told::new).into_iter())
+}

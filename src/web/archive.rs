@@ -1,0 +1,70 @@
+//! A whole view, packed for the page to read from disk. `assets/archive.js` unpacks it.
+//!
+//! Samples and moves are most of the bytes, so they are rows of integers and not the API's objects.
+
+use serde::{Serialize, Serializer};
+
+use super::Health;
+use super::answers::{Flow, Told};
+use crate::model::{Name, Timestamp};
+use crate::view::{History, Move, Sample};
+
+/// What `report.html` holds.
+#[derive(Serialize)]
+struct Archive<'a, F> {
+    title: &'a str,
+    health: &'a Health,
+    feeds: Vec<F>,
+}
+
+pub(super) fn pack<'a>(
+    title: &'a str,
+    health: &'a Health,
+    feeds: impl Iterator<Item = (Option<&'a Name>, &'a History)>,
+) -> impl Serialize {
+    Archive { title, health, feeds: feeds.map(|(name, history)| feed(name, history)).collect() }
+}
+
+#[derive(Serialize)]
+struct PackedFeed<'a, E, C, A> {
+    feed: Option<&'a Name>,
+    flow: Flow<'a>,
+    events: E,
+    communities: C,
+    actors: A,
+}
+
+fn feed<'a>(feed: Option<&'a Name>, history: &'a History) -> impl Serialize {
+    let events = Rows(|| history.events().iter().map(|event| Told::new(event)));
+    let communities = Rows(|| {
+        history.communities().map(|(id, life)| {
+            let samples = Rows(|| life.samples.iter().map(sample));
+            (id, millis(life.since), life.heir, &life.members, samples)
+        })
+    });
+    let step = |step: &Move| (millis(step.time), step.community);
+    let actors = Rows(move || {
+        history.actors().map(move |(name, moves)| (name, Rows(move || moves.iter().map(step))))
+    });
+    PackedFeed { feed, flow: Flow::new(history), events, communities, actors }
+}
+
+/// Its time, its size, and its NA, SC and HI in thousandths.
+fn sample(&Sample { time, size, measures }: &Sample) -> impl Serialize + use<> {
+    let thousandths = |share: f64| (share * 1e3).round() as u32;
+    let (sc, hi) = (measures.sc.map(thousandths), measures.hi.map(thousandths));
+    (millis(time), size, thousandths(measures.na), sc, hi)
+}
+
+fn millis(time: Timestamp) -> i64 {
+    time.micros().div_euclid(1_000)
+}
+
+/// A list that is made as it is written.
+struct Rows<F>(F);
+
+impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Rows<F> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(self.0())
+    }
+}

@@ -1,0 +1,57 @@
+// Decides where the bands of a flow chart run. Each keeps to one height, so the eye can follow it.
+
+import { perStep } from "./steps.js";
+
+/** The bands that have a size at some step, as lanes not yet placed. @param {Flow} flow */
+export function lanesOf(flow) {
+  return flow.bands.flatMap((band) => {
+    const sizes = perStep(flow.steps, band.sizes, 0);
+    const [first, last] = [sizes.findIndex(Boolean), sizes.findLastIndex(Boolean)];
+    return first < 0 ? [] : [{ band, sizes, first, last, y: 0 }];
+  });
+}
+
+/**
+ * Orders lanes from the top, with those that merge or split as near each other as can be.
+ * Otherwise the older come first, so that the chart holds still as it grows.
+ * @param {Lane[]} lanes @param {Flow} flow
+ */
+export function orderLanes(lanes, flow) {
+  const byId = d3.index(lanes, (lane) => lane.band.community);
+  const chains = d3.sort(lanes, (lane) => lane.band.community).map((lane) => [lane]);
+  const pairs = [
+    ...flow.events.flatMap(({ before, after }) =>
+      before.flatMap((from) => after.map((to) => [from.community, to.community])),
+    ),
+    ...lanes.map(({ band }) => [band.community, band.heir ?? band.community]),
+  ];
+  for (const pair of pairs) {
+    const ends = pair.flatMap((id) => byId.get(id) ?? []);
+    const place = (/** @type {Lane} */ lane) => chains.findIndex((chain) => chain.includes(lane));
+    const [upper, lower] = d3.sort(ends, place);
+    if (!lower || place(upper) === place(lower)) continue;
+    const [stays, [joins]] = [chains[place(upper)], chains.splice(place(lower), 1)];
+    const nearTop = (/** @type {Lane[]} */ chain, /** @type {Lane} */ lane) =>
+      chain.indexOf(lane) < (chain.length - 1) / 2;
+    const above = nearTop(stays, upper);
+    if (nearTop(joins, lower) === above) joins.reverse();
+    stays.splice(above ? 0 : stays.length, 0, ...joins);
+  }
+  return chains.flat();
+}
+
+/**
+ * Stacks lanes in order, each as high as those above it allow. Returns the height that they take.
+ * @param {Lane[]} lanes
+ * @param {(lane: Lane) => ([above: number, below: number] | null)[]} room What a lane takes in each
+ *   column, around its middle.
+ */
+export function stackLanes(lanes, room) {
+  const floor = lanes[0]?.sizes.map(() => 0) ?? [];
+  for (const lane of lanes) {
+    const needs = room(lane);
+    lane.y = d3.max(needs, (need, column) => need && floor[column] + need[0]) ?? 0;
+    needs.forEach((need, column) => need && (floor[column] = lane.y + need[1]));
+  }
+  return d3.max(floor) ?? 0;
+}

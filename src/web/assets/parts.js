@@ -1,0 +1,91 @@
+// How communities, actors and events are shown wherever they are mentioned.
+
+import { html } from "../../report/assets/dom.js";
+import { paintOf } from "../../report/assets/paint.js";
+import { icon, panel } from "../../report/assets/panel.js";
+import { formatNumber, formatTime } from "../../report/assets/text.js";
+import { linkTo } from "./route.js";
+import { pagedSlot } from "./slot.js";
+
+/** Each kind of event has a shape of its own, so that colour is never the only sign of it. */
+export const GLYPHS = {
+  merge: "M2 3.5c6 0 4 4.5 12 4.5M2 12.5C8 12.5 6 8 14 8",
+  split: "M14 3.5C8 3.5 10 8 2 8M14 12.5C8 12.5 10 8 2 8",
+  dissolve: "m4 4 8 8M12 4l-8 8",
+  form: "M8 3v10M3 8h10",
+  grow: "M8 13V3M4 7l4-4 4 4",
+  shrink: "M8 3v10M4 9l4 4 4-4",
+  resume: "M13 8a5 5 0 1 1-1.7-3.8M12 1.5v3.2H8.8",
+};
+
+/** A community's foremost members. @param {string[]} [members] */
+export function leadersOf(members = []) {
+  return members.slice(0, 3).join(", ");
+}
+
+/** "#7 ana, bo, cy". @param {number} community @param {string[]} [members] */
+export function communityName(community, members) {
+  return `#${community} ${leadersOf(members)}`.trim();
+}
+
+/** @param {Paint} paint */
+export function swatch(paint) {
+  return html("span", { class: "swatch", $background: paint });
+}
+
+/** @param {number} community @param {string[]} [members] @param {Paint} [paint] */
+export function communityLink(community, members, paint = paintOf(community)) {
+  const name = html("span", {}, communityName(community, members));
+  const href = linkTo("communities", community);
+  return html("a", { class: "community", href }, swatch(paint), name);
+}
+
+/** Links to actors, and a count of those left out. @param {string[]} names @param {number} total */
+export function actorChips(names, total = names.length) {
+  const chips = names.map((name) => html("a", { href: linkTo("actors", name) }, name));
+  const more = total > names.length && `and ${formatNumber(total - names.length)} more`;
+  return html("div", { class: "chips" }, chips, more && html("span", { class: "hint" }, more));
+}
+
+/** @param {EventKind} kind */
+export function eventBadge(kind) {
+  return html("span", { class: `badge ${kind}` }, icon(GLYPHS[kind]));
+}
+
+/** The heading of a view, which also names the tab. @param {Child} mark @param {string} title @param {Child} about */
+export function viewTitle(mark, title, about) {
+  document.title = `${title} · eddyline`;
+  const heading = html("h1", {}, mark, html("bdi", {}, title));
+  return html("div", { class: "title" }, heading, html("p", {}, about));
+}
+
+/** @param {Brief} event */
+function eventRow({ id, type, time, headline, before, after }) {
+  const parts = after.length >= before.length ? after : before;
+  const names = parts.map(({ members }) => members.slice(0, parts.length > 1 ? 2 : 3).join(", "));
+  const link = html(
+    "a",
+    { href: linkTo("events", id) },
+    eventBadge(type),
+    html("span", { class: "headline" }, headline),
+    html("time", {}, formatTime(time)),
+    html("span", { class: "who" }, names.join(type === "merge" ? "  +  " : "  |  ")),
+  );
+  return html("li", {}, link);
+}
+
+/** The events that pass a filter, newest first. @param {Source} source @param {EventFilter} filter */
+export function eventList(source, filter, limit = 8) {
+  const none = filter.type?.length ? "No events of these types." : "No events in the history.";
+  return pagedSlot(
+    limit,
+    (slice) => source.events(filter, slice),
+    (events) => html("ul", { class: "events" }, events.map(eventRow)),
+    none,
+  );
+}
+
+/** @param {Source} source @param {EventFilter} filter */
+export function eventsPanel(source, filter) {
+  return panel("Events", eventList(source, filter));
+}

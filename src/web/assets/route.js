@@ -1,0 +1,21 @@
+// The page's own addresses: `#/events/ID`, `#/communities/ID`, `#/actors/NAME` and `#/search/TEXT`,
+// each with `?feed=NAME` for a named feed. They are fragments so that they also work from disk.
+
+/** The view, its subject and the feed, if one is named, that the address asks for. */
+export function currentRoute() {
+  const [path, query] = location.hash.split("?");
+  const [, view = "", ...rest] = path.split("/");
+  // This decodes a mangled address as far as it can, where decodeURIComponent would throw.
+  const encoded = rest.join("/").replace(/[+&]/g, encodeURIComponent);
+  const subject = new URLSearchParams(`subject=${encoded}`).get("subject") ?? "";
+  return { view, subject, feed: new URLSearchParams(query).get("feed") };
+}
+
+/**
+ * @param {"" | "events" | "communities" | "actors" | "search"} view
+ * @param {string | number} [subject] @param {string | null} [feed] By default, the present one.
+ */
+export function linkTo(view, subject = "", feed = currentRoute().feed) {
+  const path = view ? `${view}/${encodeURIComponent(subject)}` : "";
+  return `#/${path}${feed ? `?feed=${encodeURIComponent(feed)}` : ""}`;
+}
