@@ -14,6 +14,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod citations;
 mod names;
 mod plan;
 mod planted;
@@ -22,9 +23,10 @@ mod story;
 mod truth;
 mod world;
 
+pub use citations::Citations;
 pub use names::Names;
 pub use plan::{Change, Plan, PlanError, Script};
 pub use planted::Planted;
-pub use score::{Claim, Score};
+pub use score::{Claim, JUDGED, Score};
 pub use story::story;
 pub use truth::{Actor, PlantedEvent, Truth};

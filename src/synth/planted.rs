@@ -12,8 +12,8 @@ use super::{Actor, Change, Plan, PlanError, Script, Truth};
 use crate::model::{EventKind, Record, Timestamp};
 
 /// 2023-11-15, a midnight in UTC.
-const EPOCH: i64 = 1_700_006_400;
-const DAY: NonZeroU32 = NonZeroU32::new(86_400).unwrap();
+pub(super) const EPOCH: i64 = 1_700_006_400;
+pub(super) const DAY: NonZeroU32 = NonZeroU32::new(86_400).unwrap();
 /// The mean and the greatest age of what is cited, in steps.
 const MEAN_LAG: f64 = 2.0;
 const MAX_LAG: f64 = 10.0;

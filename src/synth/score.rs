@@ -9,7 +9,7 @@ use super::{PlantedEvent, Truth};
 use crate::model::{Event, EventKind, Name, Output, Timestamp};
 
 /// The kinds of event that are planted and scored.
-pub(super) const JUDGED: [EventKind; 4] =
+pub const JUDGED: [EventKind; 4] =
     [EventKind::Merge, EventKind::Split, EventKind::Dissolve, EventKind::Form];
 
 /// Within how many steps a planted event must be reported.
@@ -26,12 +26,16 @@ pub struct Claim {
     pub actors: BTreeSet<Name>,
 }
 
+impl Claim {
+    /// Whether the actors of such a claim are the members after the event.
+    pub fn names_the_result(kind: EventKind) -> bool {
+        matches!(kind, EventKind::Merge | EventKind::Form)
+    }
+}
+
 impl From<&Event> for Claim {
     fn from(event: &Event) -> Self {
-        let side = match event.kind {
-            EventKind::Merge | EventKind::Form => &event.after,
-            _ => &event.before,
-        };
+        let side = if Self::names_the_result(event.kind) { &event.after } else { &event.before };
         let actors = side.iter().flat_map(|part| part.members.iter().cloned()).collect();
         Self { kind: event.kind, time: event.time, actors }
     }
