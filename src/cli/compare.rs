@@ -1,10 +1,186 @@
 //! `eddyline compare`.
 
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::{ArgGroup, ValueEnum};
+use serde_json::json;
+
+use super::replay::InputFlags;
+use crate::analysis::Links;
+use crate::analysis::detectors::{Algorithm, Tuning};
+use crate::analysis::tracking::{
+    Choice, Communities, Comparison, Outcome, Rules, Setup, Tracker, glob_order_by_number,
+};
 use crate::config::Config;
+use crate::engine::{Engine, Settings};
+use crate::files::Source;
+use crate::model::{Output, Span};
+use crate::synth::Truth;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(group(ArgGroup::new("source").required(true).args(["file", "communities"])))]
+pub struct Args {
+    /// Records to cut into snapshots: .jsonl or .csv, either gzipped, or - for standard input
+    file: Option<PathBuf>,
+    /// In place of FILE, one .comm file for each snapshot, in order
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    communities: Vec<PathBuf>,
+    /// The length of a snapshot, such as 1d or 1y; chosen from the data if not given
+    #[arg(long, env = "EDDYLINE_STEP", value_name = "DURATION")]
+    step: Option<Span>,
+    /// The feed to read, if the file has several
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["communities", "truth"])]
+    feed: Option<String>,
+    /// What finds each snapshot's communities
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Algorithm::Infomap)]
+    #[arg(conflicts_with = "communities")]
+    detector: Algorithm,
+    /// Run only these trackers, separated by commas [default: all six]
+    #[arg(long, value_enum, ignore_case = true, value_delimiter = ',')]
+    tracker: Vec<Tracker>,
+    /// gaussian or gamma to fit a mixture, published for each tracker's default, a number, or two
+    /// as 0.5/0.3 for Brodka's α and β and Tajeuna's λ and θ
+    #[arg(long, value_name = "X", default_value = "gaussian")]
+    threshold: Choice,
+    /// The truth.json of a planted stream: scores the trackers' events beside eddyline's own
+    #[arg(long, value_name = "FILE")]
+    truth: Option<PathBuf>,
+    /// Past so many timelines, list only each origin's best sequence
+    #[arg(long, value_name = "N", default_value_t = 100_000)]
+    #[arg(value_parser = clap::value_parser!(u64).range(..=10_000_000))]
+    max_timelines: u64,
+    /// The folder to write to
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    rules: Rules,
+    #[command(flatten)]
+    tuning: Tuning,
+}
 
-pub fn run(_args: Args, _config: Config) -> anyhow::Result<()> {
-    anyhow::bail!("not built yet")
+pub fn run(mut args: Args, mut config: Config) -> Result<()> {
+    args.input.apply(&mut config.input);
+    args.rules.validate()?;
+    args.tuning.validate()?;
+    let truth = args.truth.as_deref().map(read_truth).transpose()?;
+    ensure!(
+        truth.is_none() || args.file.as_deref() != Some("-".as_ref()),
+        "--truth reads the stream twice, so it needs a file and not standard input"
+    );
+    let cannot_write = || format!("cannot write to {}", args.out.display());
+    fs::create_dir_all(&args.out).with_context(cannot_write)?;
+
+    let (communities, source, input) = if let Some(file) = &args.file {
+        let links = Links::load(file, args.step, args.feed.as_deref(), &config.input)?;
+        if args.step.is_none() {
+            eprintln!("step: {} (chosen from the data; set it with --step)", links.step);
+        }
+        links.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+        let communities = Communities::detect(&links, args.detector, &args.tuning)?;
+        communities.write(&args.out.join("steps")).with_context(cannot_write)?;
+        let source = format!("{}, step {}, {}", file.display(), links.step, args.detector);
+        let input = json!({
+            "step": links.step,
+            "records": links.records,
+            "rejected": links.rejected.len(),
+            "detector": args.detector,
+            "tuning": args.tuning,
+        });
+        (communities, source, input)
+    } else {
+        let files = &mut args.communities;
+        glob_order_by_number(files);
+        let source = format!("{} to {}", files[0].display(), files[files.len() - 1].display());
+        let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+        (Communities::read(files)?, source, json!({ "files": names }))
+    };
+
+    let chosen = |tracker: &Tracker| args.tracker.is_empty() || args.tracker.contains(tracker);
+    let setup = Setup {
+        trackers: Tracker::value_variants().iter().copied().filter(chosen).collect(),
+        threshold: args.threshold,
+        rules: args.rules,
+        max_timelines: args.max_timelines,
+    };
+    let mut comparison = Comparison::new(communities, setup)?;
+    if let Some(truth) = &truth {
+        let events = args.file.as_deref().map(|file| engine_events(file, truth, &config));
+        comparison.score(truth, events.transpose()?.as_deref());
+    }
+    comparison.write(&args.out, &source, input)?;
+    warn(&comparison);
+    print(&comparison);
+    println!("\nreport: {}", args.out.join("report.html").display());
+    Ok(())
+}
+
+fn read_truth(file: &Path) -> Result<Truth> {
+    let context = || format!("cannot read the planted truth in {}", file.display());
+    serde_json::from_slice(&fs::read(file).with_context(context)?).with_context(context)
+}
+
+/// The live engine's events. It runs at the truth's step, however long the snapshots are.
+fn engine_events(file: &Path, truth: &Truth, config: &Config) -> Result<Vec<Output>> {
+    let settings = Settings { step: Span::Seconds(truth.step.get()), ..config.engine.clone() };
+    settings.validate()?;
+    let (mut engine, mut events, mut outputs) = (Engine::new(None, settings), vec![], vec![]);
+    Source::open(file, &config.input)?.sorted(|row| {
+        if let Ok(record) = row.record {
+            engine.push(record, &mut outputs).with_context(|| format!("line {}", row.line))?;
+            events.extend(outputs.drain(..).filter(|output| matches!(output, Output::Event(_))));
+        }
+        Ok(())
+    })?;
+    engine.finish(&mut events);
+    Ok(events)
+}
+
+fn warn(comparison: &Comparison) {
+    let Setup { rules, max_timelines, .. } = comparison.setup;
+    if comparison.series.ids().is_empty() {
+        eprintln!("warning: no snapshot has a community of {} actors or more", rules.min_size);
+    }
+    for (measure, fit) in &comparison.thresholds.fits {
+        if let Err(why) = fit.mixture {
+            eprintln!("warning: {} keeps its default threshold: {why}", measure.title());
+        }
+    }
+    for outcome in comparison.outcomes.iter().filter(|o| o.tracking.is_capped(max_timelines)) {
+        eprintln!(
+            "warning: {} has over {max_timelines} timelines, so its file lists only each origin's \
+             best sequence; see --max-timelines",
+            outcome.tracker
+        );
+    }
+}
+
+fn print(comparison: &Comparison) {
+    let figure = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.3}"));
+    let series = &comparison.series;
+    println!("{} communities in {} snapshots\n", series.ids().len(), series.steps());
+    println!("tracker        threshold  quantity   length    APCC    APNP    events");
+    for outcome @ Outcome { tracker, evolving, tracking, .. } in &comparison.outcomes {
+        let quality = outcome.mean_quality();
+        println!(
+            "{:<9} {:>14} {:>9} {:>8} {:>7} {:>7} {:>9}",
+            tracker.title(),
+            outcome.thresholds_text(),
+            evolving.len(),
+            figure(quality.map(|quality| quality.length)),
+            figure(quality.map(|quality| quality.apcc)),
+            figure(quality.map(|quality| quality.apnp)),
+            tracking.events.len(),
+        );
+    }
+    if comparison.scores().next().is_some() {
+        println!("\ntracker        F1   found  planted    false");
+    }
+    for (name, score) in comparison.scores() {
+        let (f1, found, planted) = (figure(score.f1), score.found, score.planted);
+        println!("{name:<9} {f1:>7} {found:>7} {planted:>8} {:>8}", score.false_alerts);
+    }
 }
