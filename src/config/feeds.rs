@@ -1,8 +1,75 @@
 //! The `[feeds]` settings.
 
+use std::path::PathBuf;
+
 use serde::Deserialize;
+
+use super::Secret;
+use crate::model::Span;
 
 /// How mail and blogs are fetched.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Feeds {}
+pub struct Feeds {
+    /// The graph that records belong to, if not the unnamed one.
+    pub feed: Option<String>,
+    /// The folder in which what was sent is remembered.
+    pub state: Option<PathBuf>,
+    /// If given, names, ids and URLs are replaced by hashes under this key.
+    pub hash_key: Option<Secret>,
+    /// For `feed mail`.
+    pub mail: Mail,
+    /// For `feed blogs`.
+    pub blogs: Blogs,
+}
+
+/// The `[feeds.mail]` settings.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mail {
+    /// A CSV table of addresses and the people who have them.
+    pub aliases: Option<PathBuf>,
+    /// Addresses of lists, besides those that the mail's own headers give away.
+    pub lists: Vec<String>,
+    /// A mail to more people than this is an announcement, and its To and Cc give no links.
+    pub max_recipients: usize,
+    /// The IMAP account's password.
+    pub password: Secret,
+    /// PEM certificates to trust for IMAP, besides the system's.
+    pub ca_file: Option<PathBuf>,
+}
+
+impl Mail {
+    /// The variable that holds the password, unless the settings say otherwise.
+    pub const PASSWORD: &str = "EDDYLINE_IMAP_PASSWORD";
+}
+
+impl Default for Mail {
+    fn default() -> Self {
+        Self {
+            aliases: None,
+            lists: Vec::new(),
+            max_recipients: 50,
+            password: Secret::Env(Self::PASSWORD.into()),
+            ca_file: None,
+        }
+    }
+}
+
+/// The `[feeds.blogs]` settings.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Blogs {
+    /// The pause between rounds.
+    pub every: Span,
+    /// The longest that one feed may take, redirects included.
+    pub timeout: Span,
+    /// The largest feed, once decompressed.
+    pub max_bytes: usize,
+}
+
+impl Default for Blogs {
+    fn default() -> Self {
+        Self { every: Span::Seconds(1_800), timeout: Span::Seconds(30), max_bytes: 32 << 20 }
+    }
+}

@@ -1,0 +1,62 @@
+//! One spelling for the many URLs of a page.
+
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
+use url::Url;
+
+/// What stays escaped in a path, besides all that is not ASCII.
+const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'%').add(b'?').add(b'\\');
+
+const INDEXES: [&str; 3] = ["/index.html", "/index.htm", "/index.php"];
+
+/// Parameters that tell where a reader came from, or which visit this is, and not which page.
+#[rustfmt::skip]
+const TRACKERS: [&str; 15] = [
+    "fbclid", "gclid", "msclkid", "igshid", "mc_cid", "mc_eid", "ref", "ref_src", "source", "rss",
+    "phpsessid", "jsessionid", "sessionid", "session", "triedredirect",
+];
+
+/// The most parts of a path that a blog's home may have.
+const HOME_DEPTH: usize = 8;
+
+/// The web address that `written` gives, read from the page at `base`.
+pub fn resolve(written: &str, base: Option<&Url>) -> Option<Url> {
+    let url = Url::options().base_url(base).parse(written).ok()?;
+    matches!(url.scheme(), "http" | "https").then_some(url)
+}
+
+/// A page's address with no scheme, user, `www.`, index file, final slash, trackers or fragment.
+pub fn normalise(url: &Url) -> String {
+    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+    let mut address = host.strip_prefix("www.").unwrap_or(host).to_owned();
+    address.extend(url.port().map(|port| format!(":{port}")));
+    let path = url.path().split(";jsessionid=").next().unwrap_or_default();
+    let path = INDEXES.iter().find_map(|index| path.strip_suffix(index)).unwrap_or(path);
+    let path: Vec<u8> = percent_decode_str(path.trim_end_matches('/')).collect();
+    address.extend(percent_encode(&path, ESCAPED));
+    let kept = |pair: &&str| {
+        let name = pair.split('=').next().unwrap_or_default().to_ascii_lowercase();
+        !(name.is_empty() || name.starts_with("utm_") || TRACKERS.contains(&name.as_str()))
+    };
+    let mut query: Vec<_> = url.query().unwrap_or_default().split('&').filter(kept).collect();
+    query.sort_unstable();
+    if !query.is_empty() {
+        address.extend(["?", &query.join("&")]);
+    }
+    address
+}
+
+/// The address with its fragment, if it has one: some blogs keep a day's posts on one page.
+pub fn anchored(url: &Url) -> Option<String> {
+    url.fragment().map(|fragment| format!("{}#{fragment}", normalise(url)))
+}
+
+/// A normal address and those above it, up to its host, nearest first.
+pub fn ancestors(address: &str) -> impl Iterator<Item = &str> {
+    let cuts: Vec<_> = address.match_indices(['/', '?']).take(HOME_DEPTH + 1).collect();
+    [address].into_iter().chain(cuts.into_iter().rev().map(|(at, _)| &address[..at]))
+}
+
+/// The host, with its port, of a normal address.
+pub fn host(address: &str) -> &str {
+    address.split(['/', '?']).next().unwrap_or(address)
+}

@@ -1,0 +1,46 @@
+//! JSON Feed, and RSS written as JSON. A field of the wrong type counts as absent.
+
+use serde_json::Value;
+
+use super::document::{Entry, Feed, filled};
+use crate::feeds::date;
+
+/// The feed, if this JSON is one.
+pub fn parse(text: &str) -> serde_json::Result<Option<Feed>> {
+    let root: Value = serde_json::from_str(text)?;
+    let channel = root.pointer("/rss/channel").unwrap_or(&root);
+    let items = channel.get("items").or(channel.get("item")).and_then(Value::as_array);
+    Ok(items.map(|items| Feed {
+        home: field(channel, &["home_page_url", "link"]),
+        location: field(channel, &["feed_url"]),
+        base: None,
+        entries: items.iter().map(entry).collect(),
+    }))
+}
+
+fn entry(item: &Value) -> Entry {
+    let time = |names| field(item, names).and_then(|text| date::parse(&text));
+    let mut entry = Entry {
+        guid: field(item, &["id", "guid"]),
+        link: field(item, &["url", "link"]),
+        related: field(item, &["external_url"]).into_iter().collect(),
+        title: field(item, &["title"]),
+        published: time(&["date_published", "pubDate"]),
+        updated: time(&["date_modified"]),
+        ..Entry::default()
+    };
+    for html in ["content_html", "description"].iter().filter_map(|name| item[name].as_str()) {
+        entry.add_html(html);
+    }
+    entry.add_text(item["content_text"].as_str().unwrap_or_default());
+    entry
+}
+
+/// The first of these fields that holds text or a number.
+fn field(object: &Value, names: &[&str]) -> Option<String> {
+    names.iter().find_map(|name| match object[name].get("#value").unwrap_or(&object[name]) {
+        Value::String(text) => filled(text),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    })
+}

@@ -1,0 +1,135 @@
+//! What a feeder remembers from one run to the next.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::key::Key;
+
+/// Opening a ledger rewrites it once this many of its notes have been replaced.
+const STALE_NOTES: usize = 10_000;
+
+/// A set of keys, for what has been seen, and a map of notes, for cursors and the like.
+///
+/// On disk it is a file of JSON lines, one for each commit. A torn line is passed over, which only
+/// makes its records go again. Several processes may append to one file.
+#[derive(Debug, Default)]
+pub struct Ledger {
+    keys: BTreeSet<Key>,
+    notes: BTreeMap<Key, String>,
+    staged: Commit,
+    disk: Option<Disk>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Commit {
+    keys: Vec<Key>,
+    notes: Vec<(Key, String)>,
+}
+
+#[derive(Debug)]
+struct Disk {
+    log: File,
+    /// Holds how far the destination had grown at the last commit of any of its ledgers.
+    extent: PathBuf,
+}
+
+impl Ledger {
+    /// Opens the ledger called `name`, among those of `destination`, under the folder `state`.
+    ///
+    /// `extent` says how many records the destination has ever held. If that has fallen, it was
+    /// deleted and made again, and all its ledgers start afresh.
+    pub fn open(
+        state: &Path,
+        destination: &str,
+        name: &[&str],
+        extent: impl FnOnce() -> anyhow::Result<u64>,
+    ) -> anyhow::Result<Self> {
+        let folder = state.join(Key::of([destination]).to_string());
+        let extent_file = folder.join("extent");
+        let before = fs::read_to_string(&extent_file).ok().and_then(|text| text.parse().ok());
+        if before > Some(extent()?) {
+            tracing::warn!("the topic is not the one that was written before; sending everything");
+            fs::remove_dir_all(&folder)?;
+        }
+        DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        let path = folder.join(format!("{}.jsonl", Key::of(name)));
+        let log = File::options().read(true).append(true).create(true).open(path)?;
+        let alone = log.try_lock().is_ok();
+        if !alone {
+            log.lock_shared()?;
+        }
+        let mut ledger = Self::default();
+        let mut notes = 0;
+        for line in BufReader::new(&log).split(b'\n') {
+            let commit: Commit = serde_json::from_slice(&line?).unwrap_or_default();
+            notes += commit.notes.len();
+            ledger.keys.extend(commit.keys);
+            ledger.notes.extend(commit.notes);
+        }
+        if alone && notes - ledger.notes.len() > STALE_NOTES {
+            log.set_len(0)?;
+            let keys = ledger.keys.iter().copied().collect();
+            append(&log, &Commit { keys, notes: ledger.notes.clone().into_iter().collect() })?;
+        }
+        log.lock_shared()?;
+        ledger.disk = Some(Disk { log, extent: extent_file });
+        Ok(ledger)
+    }
+
+    /// The same ledger, acting for this run as if nothing had been sent.
+    pub fn forgetful(self) -> Self {
+        Self { disk: self.disk, ..Self::default() }
+    }
+
+    pub(super) fn has(&self, key: Key) -> bool {
+        self.keys.contains(&key)
+    }
+
+    /// Adds a key for this run only, and says whether it is new.
+    pub(super) fn claim(&mut self, key: Key) -> bool {
+        self.keys.insert(key)
+    }
+
+    /// Makes a claimed key last, from the next commit.
+    pub(super) fn keep(&mut self, key: Key) {
+        self.staged.keys.push(key);
+    }
+
+    pub(super) fn note(&self, key: Key) -> Option<&str> {
+        self.notes.get(&key).map(String::as_str)
+    }
+
+    /// Sets a note, which lasts from the next commit.
+    pub(super) fn set_note(&mut self, key: Key, text: &str) {
+        if self.note(key) != Some(text) {
+            self.notes.insert(key, text.to_owned());
+            self.staged.notes.push((key, text.to_owned()));
+        }
+    }
+
+    /// Writes what was kept and noted. Call it only when the records behind that are delivered.
+    pub(super) fn commit(&mut self, extent: impl FnOnce() -> Option<u64>) -> io::Result<()> {
+        let commit = std::mem::take(&mut self.staged);
+        let Some(disk) = &self.disk else { return Ok(()) };
+        if commit.keys.is_empty() && commit.notes.is_empty() {
+            return Ok(());
+        }
+        if let Some(extent) = extent() {
+            fs::write(&disk.extent, extent.to_string())?;
+        }
+        append(&disk.log, &commit)
+    }
+}
+
+fn append(mut log: &File, commit: &Commit) -> io::Result<()> {
+    // The line break comes first, to end a line that a crash left torn.
+    let mut line = b"\n".to_vec();
+    serde_json::to_writer(&mut line, commit)?;
+    log.write_all(&line)?;
+    log.sync_data()
+}

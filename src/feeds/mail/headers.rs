@@ -1,0 +1,129 @@
+//! A mail's header block, cut into the fields that matter here.
+
+use std::borrow::Cow;
+
+use mail_parser::parsers::MessageStream;
+use memchr::memchr;
+use smallvec::SmallVec;
+
+/// How much of one mail's headers is read.
+pub const MAX_BYTES: usize = 256 << 10;
+
+/// The longest address that mail can be sent to (RFC 5321, 4.5.3.1.3).
+const MAX_ADDRESS: usize = 254;
+
+/// Splits `text` after its first line.
+pub fn first_line(text: &[u8]) -> (&[u8], &[u8]) {
+    text.split_at(memchr(b'\n', text).map_or(text.len(), |end| end + 1))
+}
+
+/// The name of the field that starts on this line, and the length up to its value.
+pub fn field_name(line: &[u8]) -> Option<(&[u8], usize)> {
+    let colon = memchr(b':', line)?;
+    let name = line[..colon].trim_ascii_end();
+    (!name.is_empty() && name.iter().all(u8::is_ascii_graphic)).then_some((name, colon + 1))
+}
+
+/// The fields of one mail, in order.
+#[derive(Debug)]
+pub struct Headers<'m> {
+    fields: SmallVec<[(&'m [u8], &'m [u8]); 16]>,
+}
+
+/// One entry of an address field.
+#[derive(Debug, Default)]
+pub struct Mailbox {
+    /// In lower case. It is empty if there is none.
+    pub address: String,
+    /// The display name, decoded.
+    pub name: String,
+}
+
+impl<'m> Headers<'m> {
+    /// Reads the fields that `mail` starts with, up to an empty line or an mbox separator.
+    pub fn parse(mail: &'m [u8]) -> Self {
+        let mut rest = &mail[..mail.len().min(MAX_BYTES)];
+        let mut fields = SmallVec::new();
+        loop {
+            let (line, mut after) = first_line(rest);
+            if matches!(line, b"" | b"\n" | b"\r\n") || line.starts_with(b"From ") {
+                return Self { fields };
+            }
+            while matches!(after.first(), Some(b' ' | b'\t')) {
+                after = first_line(after).1;
+            }
+            if let Some((name, start)) = field_name(line) {
+                fields.push((name, &rest[start..rest.len() - after.len()]));
+            }
+            rest = after;
+        }
+    }
+
+    fn all(&self, name: &str) -> impl Iterator<Item = &'m [u8]> {
+        let named = move |field: &&(&[u8], _)| field.0.eq_ignore_ascii_case(name.as_bytes());
+        self.fields.iter().filter(named).map(|field| field.1)
+    }
+
+    /// Whether there is a field of this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.all(name).next().is_some()
+    }
+
+    /// The first field of this name, trimmed. It is empty if there is none.
+    pub fn text(&self, name: &str) -> Cow<'m, str> {
+        String::from_utf8_lossy(self.all(name).next().unwrap_or_default().trim_ascii())
+    }
+
+    /// Every `<...>` in the first field of this name, with its brackets and without folds.
+    pub fn ids(&self, name: &str) -> Vec<String> {
+        let text = self.text(name);
+        let inner = text.split('<').skip(1).filter_map(|after| Some(after.split_once('>')?.0));
+        let bare = (!text.contains(['<', '>', ' ', '\t', '\n'])).then_some(&*text);
+        let id = |inner: &str| {
+            let id: String =
+                ["<"].into_iter().chain(inner.split_whitespace()).chain([">"]).collect();
+            (id.len() > 2).then_some(id)
+        };
+        inner.chain(bare).filter_map(id).collect()
+    }
+
+    /// The entries of all the fields of this name.
+    pub fn mailboxes(&self, name: &str) -> Vec<Mailbox> {
+        self.all(name).flat_map(mailboxes).collect()
+    }
+}
+
+fn mailboxes(value: &[u8]) -> Vec<Mailbox> {
+    let value =
+        if value.ends_with(b"\n") { value.into() } else { Cow::from([value, b"\n"].concat()) };
+    let parsed = MessageStream::new(&value).parse_address().into_address();
+    let entries = parsed.map(|address| address.into_list()).unwrap_or_default();
+    let mailbox = |entry: mail_parser::Addr<'_>| {
+        let name = entry.name.unwrap_or_default();
+        // Archives hide addresses as `ana at example.org (Ana)`, which reads as a name alone.
+        let (written, name) = match &entry.address {
+            Some(address) => (&**address, &*name),
+            None => {
+                name.split_once(" (").map_or((&*name, ""), |(a, b)| (a, b.trim_end_matches(')')))
+            }
+        };
+        match address(written) {
+            Some(address) => Mailbox { address, name: name.to_owned() },
+            None => Mailbox::default(),
+        }
+    };
+    entries.into_iter().map(mailbox).filter(|mailbox| !mailbox.address.is_empty()).collect()
+}
+
+/// The one spelling of an address, if `written` is one.
+pub fn address(written: &str) -> Option<String> {
+    let written = written.trim().trim_matches(['<', '>', '\'']);
+    // Some lists add this, in capitals, to get a member's mail past DMARC.
+    let mut address = written.trim_end_matches(".INVALID").to_lowercase();
+    if !address.contains('@') {
+        address = address.replacen(" at ", "@", 1);
+    }
+    let (local, domain) = address.rsplit_once('@')?;
+    let sound = !local.is_empty() && !domain.is_empty() && !address.contains(char::is_control);
+    (sound && address.len() <= MAX_ADDRESS).then_some(address)
+}

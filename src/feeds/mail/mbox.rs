@@ -1,0 +1,82 @@
+//! Cuts an mbox into mails, without holding it in memory.
+
+use std::io::Read;
+
+use anyhow::ensure;
+use memchr::memmem::Finder;
+
+use super::headers::{Headers, MAX_BYTES, field_name, first_line};
+use crate::feeds::date;
+use crate::model::Timestamp;
+
+const CHUNK: usize = 8 * MAX_BYTES;
+const SEPARATOR: &[u8] = b"\nFrom ";
+const WEEKDAYS: [&str; 7] = [" Mon", " Tue", " Wed", " Thu", " Fri", " Sat", " Sun"];
+
+/// Calls `each` with every mail's headers, and the date on its separator line if that has one.
+///
+/// A lone mail with no separator, as in an `.eml` file, is an mbox too.
+pub fn read(
+    mut input: impl Read,
+    mut each: impl FnMut(&Headers<'_>, Option<Timestamp>) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let finder = Finder::new(SEPARATOR);
+    let mut window = b"\n".to_vec();
+    let (mut first, mut blank, mut found) = (true, true, false);
+    loop {
+        let last = input.by_ref().take(CHUNK as u64).read_to_end(&mut window)? < CHUNK;
+        if std::mem::take(&mut first) {
+            blank = window.trim_ascii().is_empty();
+            if let Some(headers) = mail_at(&window[1..]).filter(|_| !window.starts_with(SEPARATOR))
+            {
+                found = true;
+                each(&headers, None)?;
+            }
+        }
+        // A separator near the end waits for the next chunk, which holds the rest of its headers.
+        let settled = if last { window.len() } else { window.len() - MAX_BYTES };
+        for at in finder.find_iter(&window).take_while(|&at| at < settled) {
+            let (line, rest) = first_line(&window[at + 1..]);
+            let Some(arrived) = separator(line) else { continue };
+            let Some(headers) = mail_at(rest) else { continue };
+            found = true;
+            each(&headers, arrived)?;
+        }
+        if last {
+            ensure!(found || blank, "it is not an mbox: no `From ` line is followed by headers");
+            return Ok(());
+        }
+        window.drain(..settled);
+    }
+}
+
+/// The date on a line that has the shape of a separator: `From`, a sender, and mostly a date.
+fn separator(line: &[u8]) -> Option<Option<Timestamp>> {
+    let line = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Into::into);
+    let line = line["From".len()..].trim_end();
+    if line.ends_with([':', ',', '.']) {
+        return None;
+    }
+    let weekday = |&at: &usize| line.get(at..at + 4).is_some_and(|word| WEEKDAYS.contains(&word));
+    let start = memchr::memrchr_iter(b' ', line.as_bytes()).find(weekday);
+    let (sender, stamp) = line.split_at(start.unwrap_or(line.len()));
+    let mut words = sender.split_whitespace();
+    let one_sender = match (words.next(), words.next()) {
+        (Some(first), Some(second)) => {
+            second == "at" || first.starts_with('"') || first.contains('@') || second.contains('@')
+        }
+        _ => true,
+    };
+    let arrived = date::parse(stamp);
+    // An archive may mangle the sender past recognition, but then it writes a whole date.
+    (one_sender || (arrived.is_some() && stamp.contains(':'))).then_some(arrived)
+}
+
+/// The headers that `text` starts with, if they are a mail's.
+fn mail_at(text: &[u8]) -> Option<Headers<'_>> {
+    let (line, rest) = first_line(text);
+    let text = if line.starts_with(b">From ") { rest } else { text };
+    field_name(first_line(text).0)?;
+    let headers = Headers::parse(text);
+    ["from", "date", "message-id"].into_iter().any(|field| headers.has(field)).then_some(headers)
+}

@@ -1,0 +1,205 @@
+//! The one way out for every source: hash, fit to the limits, send, and only then remember.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use anyhow::{Context, ensure};
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+
+use super::key::Key;
+use super::ledger::Ledger;
+use crate::config::Config;
+use crate::config::input::Input;
+use crate::model::{Record, Text, Timestamp};
+use crate::wire::encode_record;
+
+/// The most records that a crash can make go again.
+const COMMIT_EVERY: u64 = 50_000;
+/// What Kafka takes by default, less room for the key and the framing.
+const KAFKA_RECORD_BYTES: usize = 990_000;
+
+/// Where encoded records go.
+pub trait Sink {
+    /// Queues one record of `feed`.
+    fn send(&mut self, feed: Option<&str>, json: &[u8]) -> anyhow::Result<()>;
+
+    /// Returns when all that was queued is delivered.
+    fn flush(&mut self) -> anyhow::Result<()>;
+
+    /// How many records the destination has ever held, if it can tell.
+    fn extent(&self) -> Option<u64> {
+        None
+    }
+}
+
+/// A sink that writes JSON lines.
+#[derive(Debug)]
+pub struct Lines<W>(pub W);
+
+impl<W: Write> Sink for Lines<W> {
+    fn send(&mut self, _: Option<&str>, json: &[u8]) -> anyhow::Result<()> {
+        self.0.write_all(json)?;
+        Ok(self.0.write_all(b"\n")?)
+    }
+
+    fn flush(&mut self) -> anyhow::Result<()> {
+        Ok(self.0.flush()?)
+    }
+}
+
+/// Replaces text by the first 128 bits of its HMAC-SHA-256, in hexadecimal.
+pub struct Pseudonyms(Hmac<Sha256>);
+
+impl Pseudonyms {
+    /// Refuses a key that is short enough to guess.
+    pub fn new(key: &str) -> anyhow::Result<Self> {
+        ensure!(key.len() >= 16, "the hash key is under 16 characters: use `openssl rand -hex 32`");
+        Ok(Self(Hmac::new_from_slice(key.as_bytes())?))
+    }
+
+    fn of(&self, text: &str) -> String {
+        let hash = self.0.clone().chain_update(text).finalize().into_bytes();
+        format!("{:032x}", u128::from_be_bytes(*hash.first_chunk().expect("it has 32 bytes")))
+    }
+}
+
+/// Why something was left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[expect(missing_docs, reason = "each has its message")]
+pub enum Skip {
+    #[error("seen before")]
+    Seen,
+    #[error("bulk or automatic")]
+    Automatic,
+    #[error("with no author")]
+    NoAuthor,
+    #[error("with no date")]
+    NoDate,
+    #[error("not due yet")]
+    NotDue,
+    #[error("unreadable")]
+    Unreadable,
+}
+
+/// What happened since the last report.
+#[derive(Default)]
+struct Tally {
+    sent: u64,
+    cut: u64,
+    old: u64,
+    skipped: BTreeMap<Skip, u64>,
+}
+
+/// Takes a source's records, oldest first, a round at a time.
+pub struct Outlet<'s> {
+    pub(super) ledger: Ledger,
+    sink: &'s mut dyn Sink,
+    feed: Option<String>,
+    pseudonyms: Option<Pseudonyms>,
+    limits: Input,
+    window_seconds: i64,
+    /// The time of the newest record ever sent, of those that were not dated in the future.
+    newest: Timestamp,
+    tally: Tally,
+    json: Vec<u8>,
+}
+
+impl<'s> Outlet<'s> {
+    /// An outlet into `sink`, for a source of which `ledger` knows the past.
+    pub fn new(
+        sink: &'s mut dyn Sink,
+        ledger: Ledger,
+        pseudonyms: Option<Pseudonyms>,
+        config: &Config,
+    ) -> Self {
+        let newest = ledger.note(Key::of(["newest"])).and_then(|seconds| seconds.parse().ok());
+        Self {
+            ledger,
+            sink,
+            feed: config.feeds.feed.clone(),
+            pseudonyms,
+            limits: config.input.clone(),
+            window_seconds: config.engine.step.seconds() * i64::from(config.engine.window),
+            newest: newest.map_or(Timestamp::MIN, Timestamp::from_seconds),
+            tally: Tally::default(),
+            json: Vec::new(),
+        }
+    }
+
+    /// Sends a record, for which the source has claimed `keys`.
+    pub(super) fn send(&mut self, mut record: Record<'_>, keys: &[Key]) -> anyhow::Result<()> {
+        record.feed = record.feed.or_else(|| self.feed.clone().map(Text::Owned));
+        let Record { id, source, targets, cites, resource, .. } = &mut record;
+        for name in id.iter_mut().chain([source]).chain(targets).chain(cites).chain(resource) {
+            if let Some(pseudonyms) = &self.pseudonyms {
+                *name = pseudonyms.of(name).into();
+            } else if name.len() > self.limits.max_name_bytes {
+                *name = format!("long:{}", Key::of([name.as_bytes()])).into();
+            }
+        }
+        self.encode(&mut record);
+        self.sink.send(record.feed.as_deref(), &self.json)?;
+        keys.iter().for_each(|&key| self.ledger.keep(key));
+        let age = self.newest.seconds() - record.time.seconds();
+        self.tally.old += u64::from(age > self.window_seconds);
+        if record.time > self.newest && record.time < jiff::Timestamp::now().into() {
+            self.newest = record.time;
+        }
+        self.tally.sent += 1;
+        if self.tally.sent.is_multiple_of(COMMIT_EVERY) { self.commit() } else { Ok(()) }
+    }
+
+    /// Encodes the record, less as many of its last links as put it over a limit.
+    fn encode(&mut self, record: &mut Record<'_>) {
+        let links = record.targets.len() + record.cites.len();
+        let mut room = links.min(self.limits.max_targets);
+        loop {
+            record.targets.truncate(room);
+            record.cites.truncate(room - record.targets.len());
+            self.json.clear();
+            encode_record(record, &mut self.json);
+            if room == 0 || self.json.len() <= self.limits.max_record_bytes.min(KAFKA_RECORD_BYTES)
+            {
+                break;
+            }
+            room /= 2;
+        }
+        self.tally.cut += u64::from(room < links);
+    }
+
+    /// Counts something that was left out.
+    pub(super) fn skip(&mut self, why: Skip) {
+        *self.tally.skipped.entry(why).or_default() += 1;
+    }
+
+    /// Waits for every delivery, remembers, and logs what became of the round.
+    pub(super) fn end_round(&mut self) -> anyhow::Result<()> {
+        self.commit()?;
+        let Tally { sent, cut, old, skipped } = std::mem::take(&mut self.tally);
+        let skipped: Vec<_> = skipped.iter().map(|(why, count)| format!("{count} {why}")).collect();
+        if !skipped.is_empty() {
+            tracing::info!("sent {sent} records; left out {}", skipped.join(", "));
+        } else if sent > 0 {
+            tracing::info!("sent {sent} records");
+        }
+        if cut > 0 {
+            tracing::warn!("{cut} records had more links than [input] allows, and lost their last");
+        }
+        if old > 0 {
+            tracing::warn!(
+                "{old} records are far older than others sent before, which reach {}. The service \
+                 rejects as late those that its window has passed. For the whole history, give \
+                 all the sources to one command, under a new --feed",
+                self.newest
+            );
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self) -> anyhow::Result<()> {
+        self.sink.flush()?;
+        self.ledger.set_note(Key::of(["newest"]), &self.newest.seconds().to_string());
+        self.ledger.commit(|| self.sink.extent()).context("cannot write to the state folder")
+    }
+}
