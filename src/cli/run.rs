@@ -1,10 +1,170 @@
-//! `eddyline run`.
+//! `eddyline run`, and the parts that `demo` and `state` share with it.
 
-use crate::config::Config;
+use std::net::SocketAddr;
+
+use anyhow::Context;
+use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+use super::replay::{EngineFlags, InputFlags};
+use crate::alerts::Dispatcher;
+use crate::config::kafka::{ClientOption, Kafka};
+use crate::config::telemetry::TelemetryFlags;
+use crate::config::{Config, Secret};
+use crate::kafka::service::{Ownership, Service};
+use crate::pipeline::{Audience, Listener};
+use crate::telemetry::{self, Telemetry, Unwell};
+use crate::view::View;
+use crate::web::{self, Health, Phase};
+
+const TOKEN_VARIABLE: &str = "EDDYLINE_WEB_TOKEN";
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    kafka: KafkaFlags,
+    /// Go on past input that was deleted before it was read, and count it
+    #[arg(long, env = "EDDYLINE_SKIP_GAPS")]
+    skip_gaps: bool,
+    #[command(flatten)]
+    service: ServiceFlags,
+}
 
-pub fn run(_args: Args, _config: Config) -> anyhow::Result<()> {
-    anyhow::bail!("not built yet")
+/// The flags that say which service is meant.
+#[derive(Debug, clap::Args)]
+pub struct KafkaFlags {
+    /// Kafka's brokers, with commas between [default: 127.0.0.1:9092]
+    #[arg(long, env = "EDDYLINE_BROKERS", value_name = "HOST:PORT")]
+    brokers: Option<String>,
+    /// The consumer group, and the prefix of the service's topics [default: eddyline]
+    #[arg(long, env = "EDDYLINE_NAME")]
+    name: Option<String>,
+    /// The topic of input records [default: eddyline.input]
+    #[arg(long, env = "EDDYLINE_INPUT", value_name = "TOPIC")]
+    input: Option<String>,
+    /// How many shards to create, if there are none yet [default: 1]
+    #[arg(long, env = "EDDYLINE_SHARDS", value_name = "COUNT")]
+    shards: Option<u32>,
+    /// An option for librdkafka, such as security.protocol=ssl; may be repeated
+    #[arg(short = 'X', long = "client-option", value_name = "KEY=VALUE")]
+    client: Vec<String>,
+}
+
+impl KafkaFlags {
+    /// Lays the flags over `kafka`, and checks the result.
+    pub fn apply(self, kafka: &mut Kafka) -> anyhow::Result<()> {
+        let texts = [&mut kafka.brokers, &mut kafka.name, &mut kafka.input];
+        for (setting, flag) in texts.into_iter().zip([self.brokers, self.name, self.input]) {
+            *setting = flag.unwrap_or_else(|| std::mem::take(setting));
+        }
+        kafka.shards = self.shards.or(kafka.shards);
+        for option in self.client {
+            let (key, value) = option.split_once('=').context("-X takes KEY=VALUE")?;
+            kafka.client.insert(key.into(), ClientOption::Text(value.into()));
+        }
+        kafka.validate()
+    }
+}
+
+/// The flags of both `run` and `demo`.
+#[derive(Debug, clap::Args)]
+pub struct ServiceFlags {
+    #[command(flatten)]
+    pub engine: EngineFlags,
+    #[command(flatten)]
+    input: InputFlags,
+    /// Where to serve the page and its API [default: 127.0.0.1:8080]
+    #[arg(long, env = "EDDYLINE_LISTEN", value_name = "ADDRESS")]
+    pub listen: Option<SocketAddr>,
+    #[command(flatten)]
+    telemetry: TelemetryFlags,
+}
+
+impl ServiceFlags {
+    /// Lays the flags over `config`, and starts logging.
+    pub fn apply(self, config: &mut Config) -> anyhow::Result<()> {
+        self.engine.apply(&mut config.engine)?;
+        self.input.apply(&mut config.input);
+        self.telemetry.apply(&mut config.telemetry);
+        config.web.listen = self.listen.unwrap_or(config.web.listen);
+        if std::env::var_os(TOKEN_VARIABLE).is_some() {
+            config.web.token = Some(Secret::Env(TOKEN_VARIABLE.into()));
+        }
+        telemetry::init_logs(&config.telemetry)
+    }
+}
+
+pub fn run(args: Args, mut config: Config) -> anyhow::Result<()> {
+    args.kafka.apply(&mut config.kafka)?;
+    config.kafka.skip_gaps |= args.skip_gaps;
+    args.service.apply(&mut config)?;
+    let process = Process::start(config, Ownership::Group, None)?;
+    tracing::info!("the page is at {}", process.page);
+    process.wait()
+}
+
+/// The service, with its page and its metrics.
+pub struct Process {
+    /// Where the page is.
+    pub page: Url,
+    /// Where the metrics are.
+    pub metrics: SocketAddr,
+    pub telemetry: Telemetry,
+    /// Cancelled by SIGTERM, by Ctrl-C, or by the service if it cannot go on.
+    pub stop: CancellationToken,
+    service: Service,
+    runtime: Runtime,
+}
+
+impl Process {
+    pub fn start(
+        config: Config,
+        ownership: Ownership,
+        listener: Option<Listener>,
+    ) -> anyhow::Result<Self> {
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+        let (telemetry, view, stop) = (Telemetry::new(), View::new(), CancellationToken::new());
+
+        let server = web::Server::bind(&config.web)?;
+        let (page, linked, reporter) =
+            (server.url().clone(), server.url().clone(), telemetry.clone());
+        runtime.spawn(server.serve(view.clone(), move || health(&reporter), stop.clone()));
+        let socket: TcpListener = runtime.block_on(telemetry::bind(config.telemetry.listen))?;
+        let metrics = socket.local_addr()?;
+        runtime.spawn(telemetry::serve(socket, telemetry.clone()));
+        for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+            let (mut signals, stop) = (runtime.block_on(async { signal(kind) })?, stop.clone());
+            runtime.spawn(async move { signals.recv().await.map(|()| stop.cancel()) });
+        }
+
+        let link = move |event: &_| web::event_url(&linked, event);
+        let alerts = Dispatcher::all(&config.alerts, &config.kafka.name, link, &telemetry)?;
+        let audience = Audience { view, listener };
+        let service =
+            Service::start(config, ownership, audience, alerts, telemetry.clone(), stop.clone())?;
+        Ok(Self { page, metrics, telemetry, stop, service, runtime })
+    }
+
+    /// Waits to be stopped, and then stops in good order.
+    pub fn wait(self) -> anyhow::Result<()> {
+        self.runtime.block_on(self.stop.cancelled());
+        let outcome = self.service.stop();
+        self.runtime.shutdown_background();
+        outcome
+    }
+}
+
+fn health(telemetry: &Telemetry) -> Health {
+    let (totals, ready) = (telemetry.totals(), telemetry.ready());
+    let (phase, problem) = match ready {
+        Err(Unwell::Starting | Unwell::Restoring(_)) => (Phase::Starting, None),
+        _ if totals.shards == 0 && ready.is_ok() => (Phase::Standby, None),
+        _ => (Phase::Running, ready.err().map(|why| why.to_string())),
+    };
+    let lag = (phase == Phase::Running).then_some(totals.lag);
+    Health { phase, problem, records: totals.records, rejected: totals.rejected, lag }
 }

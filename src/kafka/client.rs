@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{anyhow, bail};
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::consumer::ConsumerContext;
+use rdkafka::consumer::{BaseConsumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::producer::{DeliveryResult, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext};
 
 use crate::config::kafka::Kafka;
+use crate::pipeline::Halt;
 
 /// Options on which exactly-once rests, with the only value that each may have.
 const FIXED: [(&str, &str); 9] = [
@@ -82,6 +83,53 @@ pub fn settings(kafka: &Kafka, defaults: &[(&str, &str)]) -> anyhow::Result<Clie
             Err(anyhow!("the Kafka option `{key}` is wrong: {why}"))
         }
         Err(error) => Err(error.into()),
+    }
+}
+
+/// A consumer that is assigned its partitions, and never joins the service's group.
+pub(super) fn reader(
+    kafka: &Kafka,
+    defaults: &[(&str, &str)],
+) -> anyhow::Result<BaseConsumer<Context>> {
+    let mut settings = settings(kafka, defaults)?;
+    // librdkafka takes no assignment without a group.
+    settings.set("group.id", &kafka.name).remove("group.instance.id");
+    Ok(settings.set("enable.partition.eof", "true").create_with_context(Context::default())?)
+}
+
+/// Whether Kafka will go on answering like this until a person acts.
+pub(super) fn is_refusal(code: Option<RDKafkaErrorCode>) -> bool {
+    code.and_then(remedy).is_some()
+}
+
+/// Turns an error with such a code into one that stops the service.
+pub(super) fn halt_if_refused(
+    code: Option<RDKafkaErrorCode>,
+    error: anyhow::Error,
+) -> anyhow::Error {
+    match code.and_then(remedy) {
+        Some(remedy) => Halt::Setup(format!("{error}. {remedy}")).into(),
+        None => error,
+    }
+}
+
+fn remedy(code: RDKafkaErrorCode) -> Option<&'static str> {
+    use RDKafkaErrorCode::*;
+    match code {
+        TopicAuthorizationFailed
+        | GroupAuthorizationFailed
+        | ClusterAuthorizationFailed
+        | TransactionalIdAuthorizationFailed => Some("Grant the ACLs in docs/operations.md"),
+        MessageSizeTooLarge | MessageBatchTooLarge => {
+            Some("Give the service's topics a `max.message.bytes` of at least 1048576")
+        }
+        InvalidTransactionTimeout => Some("Lower `transaction.timeout.ms` in [kafka.client]"),
+        InconsistentGroupProtocol => Some("Another program uses this group: choose another --name"),
+        FencedInstanceId => Some("Give each replica its own `group.instance.id`"),
+        InvalidSessionTimeout => {
+            Some("Set `session.timeout.ms` in [kafka.client] to a value that the brokers allow")
+        }
+        _ => None,
     }
 }
 

@@ -10,6 +10,7 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 
 use super::client::{self, Context};
 use crate::config::kafka::Kafka;
+use crate::pipeline::Halt;
 
 /// How long the brokers have to answer one request.
 pub const PATIENCE: Duration = Duration::from_secs(10);
@@ -53,14 +54,22 @@ impl Cluster {
 
     /// How many partitions a topic has, if it exists.
     pub fn partitions(&self, topic: &str) -> anyhow::Result<Option<u32>> {
-        let metadata = self.answer(self.probe.fetch_metadata(Some(topic), PATIENCE))?;
+        self.partitions_within(topic, PATIENCE)
+    }
+
+    /// The same, unless the brokers take longer than `limit` to say.
+    pub fn partitions_within(&self, topic: &str, limit: Duration) -> anyhow::Result<Option<u32>> {
+        let metadata = self.answer(self.probe.fetch_metadata(Some(topic), limit))?;
         let Some(found) = metadata.topics().first() else { return Ok(None) };
         match found.error().map(RDKafkaErrorCode::from) {
             None => Ok(Some(found.partitions().len() as u32).filter(|&count| count > 0)),
             Some(
                 RDKafkaErrorCode::UnknownTopicOrPartition | RDKafkaErrorCode::LeaderNotAvailable,
             ) => Ok(None),
-            Some(code) => bail!("cannot look up the topic {topic}: {code}"),
+            Some(code) => {
+                let error = anyhow!("cannot look up the topic {topic}: {code}");
+                Err(client::halt_if_refused(Some(code), error))
+            }
         }
     }
 
@@ -82,11 +91,11 @@ impl Cluster {
         match self.answer(results)?.pop() {
             Some(Ok(_)) => tracing::info!(topic = name, "created a topic"),
             Some(Err((_, RDKafkaErrorCode::TopicAlreadyExists))) | None => {}
-            Some(Err((_, code))) => bail!(
-                "cannot create the topic {name}: {code}. Grant the right to create it, or create \
-                 it yourself with the settings {:?}",
+            Some(Err((_, code))) => bail!(Halt::Setup(format!(
+                "cannot create the topic {name}: {code}. Check `replication` and the right to \
+                 create topics, or create it yourself with the settings {:?}",
                 topic.settings
-            ),
+            ))),
         }
         // Brokers learn of a new topic a moment after the controller does.
         let deadline = Instant::now() + PATIENCE;
@@ -104,6 +113,14 @@ impl Cluster {
         let topic = ResourceSpecifier::Topic(topic);
         let results = block_on(self.admin().ok()?.describe_configs([&topic], &admin_options()));
         results.ok()?.pop()?.ok()?.get(key)?.value.clone()
+    }
+
+    /// How many members a consumer group has.
+    pub fn members(&self, group: &str) -> anyhow::Result<usize> {
+        let groups = self.answer(self.probe.fetch_group_list(Some(group), PATIENCE))?;
+        let busy =
+            groups.groups().iter().filter(|group| !matches!(group.state(), "Empty" | "Dead"));
+        Ok(busy.map(|group| group.members().len()).sum())
     }
 
     fn admin(&self) -> anyhow::Result<AdminClient<Context>> {

@@ -1,6 +1,18 @@
 //! Everything that talks to Kafka. No other module names rdkafka.
+//!
+//! [`service`] runs one worker for each shard that the consumer group deals to this replica. A
+//! worker drives a [`Shard`](crate::pipeline::Shard) through the ports in `source` and [`log`].
 
 pub mod client;
 pub mod cluster;
+mod group;
+pub mod log;
+pub mod maintenance;
+pub mod mock;
+mod queue;
 pub mod sender;
+pub mod service;
+mod source;
 pub mod subscriber;
+mod topics;
+mod worker;

@@ -25,4 +25,4 @@ pub use halt::Halt;
 pub use machine::Layout;
 pub use reader::{Batch, Input, Prefetch, Reader};
 pub use recovery::{Summary, inspect};
-pub use shard::{Audience, Shard};
+pub use shard::{Audience, Listener, Shard};

@@ -28,14 +28,16 @@ const MAX_JOURNAL_BYTES: usize = 8 << 20;
 const MAX_OUTPUTS: usize = 50_000;
 const MAX_REJECTED: usize = 1_000;
 
+/// Is called with each transaction's outputs.
+pub type Listener = Arc<dyn Fn(&[Output]) + Send + Sync>;
+
 /// Who is told of outputs once they are committed.
 #[derive(Clone)]
 pub struct Audience {
     /// The page's view.
     pub view: View,
     /// Anyone else.
-    #[expect(clippy::type_complexity, reason = "it is only a shared callback")]
-    pub listener: Option<Arc<dyn Fn(&[Output]) + Send + Sync>>,
+    pub listener: Option<Listener>,
 }
 
 /// A shard in memory, which is ahead of Kafka between commits. After any error it must be dropped.

@@ -1,6 +1,6 @@
 //! Reads the snapshot and the journal back, and checks that they are whole.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -68,6 +68,18 @@ pub fn load(log: &mut impl StateLog, mut progress: impl FnMut(u64)) -> Result<Lo
         }
         saved => Ok(Loaded::Saved(saved?)),
     }
+}
+
+/// The keys of a compacted partition that have a value.
+pub fn live_keys(log: &mut impl StateLog) -> Result<BTreeSet<Vec<u8>>> {
+    let (end, mut keys) = (log.state_end()?, BTreeSet::new());
+    log.read_state(0..end, |_, record| {
+        match record.value {
+            Some(_) => keys.insert(record.key),
+            None => keys.remove(&record.key),
+        };
+    })?;
+    Ok(keys)
 }
 
 fn assemble(manifest: &Manifest, mut records: Records) -> Result<Saved, Halt> {

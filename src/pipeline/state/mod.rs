@@ -10,6 +10,7 @@ mod load;
 mod writer;
 
 pub use format::{FORMAT, seal, unseal};
+pub use load::live_keys;
 pub(super) use load::{Loaded, Saved, load};
 pub(super) use writer::Writer;
 pub use writer::reset;

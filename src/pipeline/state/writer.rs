@@ -1,11 +1,9 @@
 //! Decides what each transaction writes to the state topic.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 
-use super::Saved;
 use super::format::{HEAD_KEY, Head, Manifest, PIECE_BYTES, Part, piece_key, record};
+use super::{Saved, live_keys};
 use crate::pipeline::machine::Totals;
 use crate::pipeline::ports::{Log, StateRecord, Transaction};
 
@@ -118,14 +116,7 @@ impl Writer {
 /// Discards a shard's state, whatever condition it is in, in one transaction with `also`. The next
 /// start reads the input from the offsets in `also`.
 pub fn reset(log: &mut impl Log, mut also: Transaction) -> Result<()> {
-    let (end, mut keys) = (log.state_end()?, BTreeSet::new());
-    log.read_state(0..end, |_, record| {
-        match record.value {
-            Some(_) => keys.insert(record.key),
-            None => keys.remove(&record.key),
-        };
-    })?;
-    also.state.extend(keys.into_iter().map(|key| StateRecord { key, value: None }));
+    also.state.extend(live_keys(log)?.into_iter().map(|key| StateRecord { key, value: None }));
     also.state.push(record(HEAD_KEY.into(), &Head::Reset { offsets: also.offsets.clone() }, &[]));
     log.commit(also)
 }

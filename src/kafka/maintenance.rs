@@ -1,0 +1,80 @@
+//! Looks at the saved state, and discards it.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context as _, Result, ensure};
+
+use super::cluster::Cluster;
+use super::log::{Replayer, ShardLog};
+use super::topics;
+use crate::config::kafka::Kafka;
+use crate::pipeline::ports::{Log, Transaction};
+use crate::pipeline::state::{self, live_keys};
+use crate::pipeline::{self, Layout, Summary};
+use crate::wire::{Message, Topic};
+
+/// Where the input is read from after a reset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Start {
+    /// All that the topic still holds; its events are published again
+    Earliest,
+    /// Only what arrives from now on
+    Latest,
+}
+
+/// Each shard's state, or why it cannot be restored. A running service is not disturbed.
+pub fn inspect(kafka: &Kafka) -> Result<Vec<Result<Option<Summary>>>> {
+    let (cluster, topic) = (Cluster::new(kafka)?, kafka.topic("state"));
+    let shards = cluster.partitions(&topic)?;
+    let shards = shards.with_context(|| format!("there is no topic {topic}; is --name right?"))?;
+    let inspect = |shard| {
+        pipeline::inspect(&mut Replayer::new(kafka, &cluster, topic.clone(), shard as i32)?)
+    };
+    Ok((0..shards).map(inspect).collect())
+}
+
+/// Discards every shard's state, and with it the communities and memberships that it published.
+/// Returns the number of shards.
+pub fn reset(kafka: &Kafka, start: Start) -> Result<u32> {
+    let cluster = Cluster::new(kafka)?;
+    let partitions = topics::input_partitions(kafka, cluster.partitions(&kafka.input)?)?;
+    ensure!(
+        cluster.members(&kafka.name)? == 0,
+        "the group {} still has members. Stop every replica, and allow some seconds for any that \
+         was killed to be missed",
+        kafka.name
+    );
+    let shards = topics::prepare(kafka, &cluster, partitions)?;
+    // Fencing every shard first ends their transactions, which would hold up the reading below.
+    let logs = (0..shards).map(|shard| ShardLog::open(kafka, &cluster, shard));
+    let logs = logs.collect::<Result<Vec<_>>>()?;
+    let mut messages = tombstones(kafka, &cluster)?;
+    // Shard 0 carries the tombstones, and goes last, so that a reset cut short can be run again.
+    for (shard, mut log) in logs.into_iter().enumerate().rev() {
+        let layout = Layout { input: kafka.input.clone(), partitions, shards, shard: shard as u32 };
+        let mut transaction = Transaction::default();
+        for partition in layout.lanes() {
+            let held = log.input_range(partition)?;
+            let offset = if start == Start::Earliest { held.start } else { held.end };
+            transaction.offsets.push((partition, offset));
+        }
+        if shard == 0 {
+            transaction.messages = std::mem::take(&mut messages);
+        }
+        state::reset(&mut log, transaction)?;
+    }
+    Ok(shards)
+}
+
+/// A tombstone for every key of the compacted outputs. Ids begin again at 1, so none may linger.
+fn tombstones(kafka: &Kafka, cluster: &Cluster) -> Result<Vec<Message>> {
+    let mut messages = Vec::new();
+    for topic in Topic::ALL.into_iter().filter(|topic| topic.is_compacted()) {
+        let (name, mut keys) = (kafka.topic(topic.as_str()), BTreeSet::new());
+        for partition in 0..cluster.partitions(&name)?.unwrap_or(0) as i32 {
+            keys.extend(live_keys(&mut Replayer::new(kafka, cluster, name.clone(), partition)?)?);
+        }
+        messages.extend(keys.into_iter().map(|key| Message { topic, key: Some(key), value: None }));
+    }
+    Ok(messages)
+}

@@ -1,0 +1,137 @@
+//! One partition's fetched records, taken in batches.
+//!
+//! The rdkafka crate hands out one record at a time, each with an allocation, two readings of the
+//! clock and three locks, which together cost more than the engine does. So this file, alone in the
+//! project, calls librdkafka itself.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CString, c_void};
+use std::ptr::{self, NonNull};
+use std::rc::Rc;
+use std::thread::{self, Thread};
+
+use anyhow::Context as _;
+use rdkafka::bindings as sys;
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::RDKafkaErrorCode;
+use rdkafka::{Offset, TopicPartitionList};
+
+use super::client::Context;
+
+/// The most records in one batch: few enough to stay in the processor's cache.
+const BATCH: usize = 1024;
+
+/// What a queue holds.
+pub enum Item<'a> {
+    Record {
+        offset: i64,
+        millis: i64,
+        value: &'a [u8],
+    },
+    /// Every committed record before this offset has been given.
+    End(i64),
+    Error(RDKafkaErrorCode),
+}
+
+/// The queue of one partition. It unparks the thread that made it when it ceases to be empty.
+pub struct Queue {
+    queue: NonNull<sys::rd_kafka_queue_t>,
+    topic: CString,
+    partition: i32,
+    position: TopicPartitionList,
+    /// librdkafka points into this box.
+    _reader: Box<Thread>,
+    /// The client must outlive its queue.
+    consumer: Rc<BaseConsumer<Context>>,
+}
+
+impl Queue {
+    /// Takes a partition's records away from the consumer's own queue. Call it before assigning.
+    pub fn split(
+        consumer: &Rc<BaseConsumer<Context>>,
+        topic: &str,
+        partition: i32,
+    ) -> anyhow::Result<Self> {
+        unsafe extern "C" fn unpark(_: *mut sys::rd_kafka_t, reader: *mut c_void) {
+            // SAFETY: this is the box below, which lives until the callback is removed.
+            unsafe { &*reader.cast::<Thread>() }.unpark();
+        }
+        let mut position = TopicPartitionList::new();
+        position.add_partition(topic, partition);
+        let (topic, reader) = (CString::new(topic)?, Box::new(thread::current()));
+        let client = consumer.client().native_ptr();
+        // SAFETY: the client and the name are live.
+        let queue = unsafe { sys::rd_kafka_queue_get_partition(client, topic.as_ptr(), partition) };
+        let queue = NonNull::new(queue).context("a partition has no queue")?;
+        // SAFETY: the queue is live, and `drop` removes the callback before it frees the box.
+        unsafe {
+            sys::rd_kafka_queue_forward(queue.as_ptr(), ptr::null_mut());
+            let reader = ptr::from_ref::<Thread>(&reader).cast_mut().cast();
+            sys::rd_kafka_queue_cb_event_enable(queue.as_ptr(), Some(unpark), reader);
+        }
+        let consumer = Rc::clone(consumer);
+        Ok(Self { queue, topic, partition, position, _reader: reader, consumer })
+    }
+
+    /// Hands over a batch of what has arrived, without waiting.
+    pub fn take(&mut self, mut each: impl FnMut(Item<'_>)) {
+        let mut messages = [ptr::null_mut(); BATCH];
+        // SAFETY: the queue is live, and the array has room for `BATCH` pointers.
+        let count = unsafe {
+            sys::rd_kafka_consume_batch_queue(self.queue.as_ptr(), 0, messages.as_mut_ptr(), BATCH)
+        };
+        for &pointer in &messages[..count.max(0) as usize] {
+            // SAFETY: the message and its `len` bytes of payload are ours until we destroy it, and
+            // `each` cannot keep the borrow.
+            unsafe {
+                let message = &*pointer;
+                each(match message.err.into() {
+                    RDKafkaErrorCode::NoError => Item::Record {
+                        offset: message.offset,
+                        millis: sys::rd_kafka_message_timestamp(pointer, ptr::null_mut()),
+                        value: match message.payload.cast::<u8>() {
+                            start if start.is_null() => &[],
+                            start => std::slice::from_raw_parts(start, message.len),
+                        },
+                    },
+                    RDKafkaErrorCode::PartitionEOF => Item::End(message.offset),
+                    code => Item::Error(code),
+                });
+                sys::rd_kafka_message_destroy(pointer);
+            }
+        }
+    }
+
+    /// The offset after the last record or transaction marker that was taken, if any was.
+    pub fn position(&mut self) -> Option<i64> {
+        // SAFETY: the client and the list are live.
+        unsafe { sys::rd_kafka_position(self.consumer.client().native_ptr(), self.position.ptr()) };
+        match self.position.elements().first()?.offset() {
+            Offset::Offset(next) => Some(next),
+            _ => None,
+        }
+    }
+
+    /// The partition's end as of the last fetch, if there has been one.
+    pub fn end(&self) -> Option<i64> {
+        let (client, topic) = (self.consumer.client().native_ptr(), self.topic.as_ptr());
+        let (mut first, mut end) = (-1, -1);
+        // SAFETY: the client and the name are live.
+        unsafe {
+            sys::rd_kafka_get_watermark_offsets(client, topic, self.partition, &mut first, &mut end)
+        };
+        (end >= 0).then_some(end)
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // SAFETY: the queue is live and not used again. Callbacks run under its lock, so none is
+        // running once the first call returns.
+        unsafe {
+            sys::rd_kafka_queue_cb_event_enable(self.queue.as_ptr(), None, ptr::null_mut());
+            sys::rd_kafka_queue_destroy(self.queue.as_ptr());
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The service's own topics, and the checks that they are fit for their jobs.
+
+use anyhow::{Result, bail};
+
+use super::cluster::{Cluster, Topic};
+use crate::config::kafka::Kafka;
+use crate::pipeline::Halt;
+use crate::wire;
+
+const COMPACTED: &[(&str, &str)] = &[("cleanup.policy", "compact")];
+/// Kafka compacts no segment that is still being written, so these are kept small.
+const STATE: &[(&str, &str)] = &[
+    ("cleanup.policy", "compact"),
+    ("segment.bytes", "67108864"),
+    ("segment.ms", "86400000"),
+    ("min.cleanable.dirty.ratio", "0.25"),
+];
+
+/// Every topic that the service writes, the state topic first.
+pub fn all(kafka: &Kafka) -> Vec<Topic> {
+    let partitions = kafka.shards.unwrap_or(1);
+    let state = Topic { name: kafka.topic("state"), partitions, settings: STATE };
+    let outputs = wire::Topic::ALL.map(|topic| Topic {
+        name: kafka.topic(topic.as_str()),
+        partitions: 1,
+        settings: if topic.is_compacted() { COMPACTED } else { &[] },
+    });
+    [state].into_iter().chain(outputs).collect()
+}
+
+/// How many partitions the input topic has. It is not created here, since its absence more likely
+/// means a mistaken name.
+pub fn input_partitions(kafka: &Kafka, found: Option<u32>) -> Result<u32> {
+    let Kafka { input, brokers, .. } = kafka;
+    let Some(partitions) = found else {
+        bail!(
+            "the input topic {input} does not exist. Name another with --input, or create it: \
+             `eddyline feed` does, and so does `kafka-topics.sh --bootstrap-server {brokers} \
+             --create --topic {input}`"
+        );
+    };
+    Ok(partitions)
+}
+
+/// Fails if the state topic is gone and outputs are not, as when someone has deleted it.
+pub fn check_not_lost(kafka: &Kafka, cluster: &Cluster) -> Result<()> {
+    // In this order, a replica that is starting beside us cannot be mistaken for a loss.
+    let events = kafka.topic("events");
+    let mut published = false;
+    for partition in 0..cluster.partitions(&events)?.unwrap_or(0) {
+        published |= cluster.offsets(&events, partition as i32)?.1 > 0;
+    }
+    if published && cluster.partitions(&kafka.topic("state"))?.is_none() {
+        bail!(Halt::Missing(format!("{events} has had events")));
+    }
+    Ok(())
+}
+
+/// Creates the topics that are missing, and returns how many shards there are.
+pub fn prepare(kafka: &Kafka, cluster: &Cluster, input_partitions: u32) -> Result<u32> {
+    let (topics, state) = (all(kafka), kafka.topic("state"));
+    let halt = |message: String| Err(Halt::Setup(message).into());
+    if topics.iter().any(|topic| topic.name == kafka.input) {
+        return halt(format!("the service writes {}, so it cannot read it too", kafka.input));
+    }
+    let shards = cluster.partitions(&state)?.or(kafka.shards).unwrap_or(1);
+    if kafka.shards.is_some_and(|wanted| wanted != shards) {
+        return halt(format!(
+            "there are {shards} shards, one for each partition of {state}, and that cannot change. \
+             Leave --shards out, use another --name, or delete {state} and run `eddyline state \
+             reset --shards N`"
+        ));
+    }
+    if shards > input_partitions {
+        return halt(format!(
+            "{shards} shards need as many input partitions, and {} has {input_partitions}. Add \
+             partitions, or use fewer shards",
+            kafka.input
+        ));
+    }
+    for topic in &topics {
+        cluster.ensure(topic)?;
+    }
+    match cluster.setting(&state, "cleanup.policy") {
+        Some(policy) if policy != "compact" => halt(format!(
+            "{state} has cleanup.policy={policy}, so Kafka would delete the state when it grows \
+             old. Set cleanup.policy=compact on it"
+        )),
+        _ => Ok(shards),
+    }
+}

@@ -1,0 +1,178 @@
+//! One thread for each shard that this replica owns.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::log::ShardLog;
+use super::service::Shared;
+use super::source::Partitions;
+use crate::pipeline::{Halt, Layout, Prefetch, Reader, Shard};
+use crate::telemetry;
+
+/// The wait after a failure. It doubles, up to the second figure, while failures follow each other.
+/// A writer that was fenced learns within the first that its shard has moved.
+const BACKOFF: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(8));
+
+/// How a worker is to end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// It commits, and saves a snapshot.
+    HandOver,
+    /// The shard may have a new owner already, so it writes nothing more.
+    Abandon,
+}
+
+/// This replica's workers, by shard. One that has been told to end stays until it is replaced.
+pub struct Workers {
+    shared: Arc<Shared>,
+    shards: u32,
+    workers: BTreeMap<u32, Worker>,
+}
+
+struct Worker {
+    thread: JoinHandle<()>,
+    control: Arc<Control>,
+}
+
+#[derive(Default)]
+struct Control {
+    ending: OnceLock<Ending>,
+    /// When the turn that is under way began.
+    turn: Mutex<Option<Instant>>,
+}
+
+impl Workers {
+    pub fn new(shared: Arc<Shared>, shards: u32) -> Self {
+        Self { shared, shards, workers: BTreeMap::new() }
+    }
+
+    /// Takes on a shard.
+    pub fn start(&mut self, shard: u32) {
+        self.end(&[shard], Ending::Abandon, Duration::ZERO);
+        let previous = self.workers.remove(&shard);
+        let control = Arc::new(Control::default());
+        let mut report = self.shared.telemetry.shard_assigned(shard);
+        let (shared, shards) = (Arc::clone(&self.shared), self.shards);
+        let job = Job { shared, control: Arc::clone(&control), shards, shard };
+        let thread = thread::Builder::new().name(format!("shard-{shard}")).spawn(move || {
+            // Two workers on one shard would fence each other, and share its feeds in the view.
+            if let Some(previous) = previous {
+                let _ = previous.thread.join();
+            }
+            job.run(&mut report);
+        });
+        match thread {
+            Ok(thread) => _ = self.workers.insert(shard, Worker { thread, control }),
+            Err(error) => self.shared.halt(error.into()),
+        }
+    }
+
+    /// Tells the workers of these shards to end, and gives them some time to.
+    pub fn end(&self, shards: &[u32], ending: Ending, patience: Duration) {
+        let workers = || shards.iter().filter_map(|shard| self.workers.get(shard));
+        for worker in workers() {
+            let _ = worker.control.ending.set(ending);
+            worker.thread.thread().unpark();
+        }
+        let began = Instant::now();
+        while began.elapsed() < patience && workers().any(|worker| !worker.thread.is_finished()) {
+            thread::sleep(Duration::from_millis(5));
+        }
+    }
+
+    /// Hands over every shard, however long that takes.
+    pub fn finish(&self) {
+        self.end(
+            &self.workers.keys().copied().collect::<Vec<_>>(),
+            Ending::HandOver,
+            Duration::MAX,
+        );
+    }
+
+    /// How long the slowest worker has been on one turn, which only a commit can make long.
+    pub fn longest_turn(&self) -> Duration {
+        let working =
+            || self.workers.values().filter(|worker| worker.control.ending.get().is_none());
+        if working().any(|worker| worker.thread.is_finished()) {
+            self.shared.halt(anyhow::anyhow!("a shard's thread has ended"));
+        }
+        let began = |worker: &Worker| *worker.control.turn.lock().expect("no holder panics");
+        working().filter_map(began).min().map_or(Duration::ZERO, |began| began.elapsed())
+    }
+}
+
+struct Job {
+    shared: Arc<Shared>,
+    control: Arc<Control>,
+    shards: u32,
+    shard: u32,
+}
+
+impl Job {
+    fn run(&self, report: &mut telemetry::Shard) {
+        let mut backoff = BACKOFF.0;
+        while self.ending().is_none() {
+            let began = Instant::now();
+            let result = self.work(report);
+            self.mark_turn(None);
+            match result {
+                Ok(()) => {}
+                Err(error) if error.is::<Halt>() => {
+                    return self.shared.halt(error.context(format!("shard {}", self.shard)));
+                }
+                Err(error) => {
+                    report.aborted(format_args!("{error:#}"));
+                    if began.elapsed() > 8 * BACKOFF.1 {
+                        backoff = BACKOFF.0;
+                    }
+                    let failed = Instant::now();
+                    while self.ending().is_none() && failed.elapsed() < backoff {
+                        thread::park_timeout(backoff.saturating_sub(failed.elapsed()));
+                    }
+                    backoff = BACKOFF.1.min(2 * backoff);
+                }
+            }
+        }
+    }
+
+    /// Fences, restores, and works until it is told to end or the input gains partitions.
+    fn work(&self, report: &mut telemetry::Shard) -> Result<()> {
+        let Shared { config, cluster, audience, partitions: seen, .. } = &*self.shared;
+        let (input, shards, shard) = (config.kafka.input.clone(), self.shards, self.shard);
+        let partitions =
+            super::topics::input_partitions(&config.kafka, cluster.partitions(&input)?)?;
+        let layout = Layout { input, partitions, shards, shard };
+        let log = ShardLog::open(&config.kafka, cluster, shard)?;
+        let mut shard = Shard::open(log, config, &layout, audience, report)?;
+
+        let (positions, shared) = (shard.positions().to_vec(), Arc::clone(&self.shared));
+        let mut input = Prefetch::start(positions.len(), move || {
+            let source = Partitions::open(&shared.config.kafka, &positions)?;
+            Ok(Reader::new(source, &positions, &shared.config.input))
+        })?;
+        while self.ending().is_none() && seen.load(Ordering::Relaxed) <= partitions {
+            let now = Instant::now();
+            self.mark_turn(Some(now));
+            let next = shard.turn(&mut input, now)?.unwrap_or(now + Duration::from_secs(1));
+            self.mark_turn(None);
+            if next > now {
+                thread::park_timeout(next.saturating_duration_since(Instant::now()));
+            }
+        }
+        drop(input);
+        if self.ending() == Some(Ending::Abandon) { Ok(()) } else { shard.close() }
+    }
+
+    fn ending(&self) -> Option<Ending> {
+        self.control.ending.get().copied()
+    }
+
+    fn mark_turn(&self, began: Option<Instant>) {
+        *self.control.turn.lock().expect("no holder panics") = began;
+    }
+}
