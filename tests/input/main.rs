@@ -1,0 +1,12 @@
+//! Records on their way in: decoding, files, the time guard and `replay`.
+
+mod decode;
+mod encode;
+mod files;
+mod fuzz;
+mod guard;
+mod harness;
+mod replay;
+mod streams;
+#[path = "../support/mod.rs"]
+mod support;

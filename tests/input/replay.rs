@@ -1,0 +1,189 @@
+//! `eddyline replay`, as a user runs it.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use eddyline::model::{EventKind, Reason};
+use eddyline::wire::Origin;
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_pcg::Pcg64;
+
+use crate::harness::{DAY, Link, Replay, START, csv, gzip, json_lines, story};
+use crate::support;
+
+const FILES: [&str; 6] = [
+    "events.jsonl",
+    "communities.jsonl",
+    "memberships.jsonl",
+    "rejected.jsonl",
+    "summary.json",
+    "report.html",
+];
+
+#[test]
+fn every_run_and_every_form_gives_the_same_bytes() {
+    let links = story(1);
+    let first = Replay::daily(json_lines(&links));
+    let summary = first.summary();
+    assert_eq!((summary.records, summary.links, summary.rejected), (7_200, 7_200, 0));
+    assert_eq!(
+        (summary.steps, summary.peak_actors, summary.events[&EventKind::Merge]),
+        (30, 72, 1)
+    );
+    assert!(first.stdout().contains("7,200") && first.stdout().contains("1 merge"));
+    assert_eq!(first.stderr(), "", "a progress bar belongs on a terminal only");
+
+    for content in [json_lines(&links).into(), csv(&links).into(), gzip(csv(&links).as_bytes())] {
+        let again = Replay::daily(content);
+        FILES.iter().for_each(|name| assert!(again.file(name) == first.file(name), "{name}"));
+    }
+}
+
+#[test]
+fn any_row_order_gives_the_result_of_the_stably_sorted_file() {
+    type Disorder = fn(&mut Vec<Link>);
+    let disorders: [Disorder; 8] = [
+        |links| links.shuffle(&mut Pcg64::seed_from_u64(2)),
+        |links| links.reverse(),
+        |links| links.rotate_left(3_600),
+        |links| links.rotate_left(1),
+        |links| links.rotate_right(1),
+        |links| links.swap(2, 3),
+        |links| links.swap(4_001, 4_002),
+        |links| links[100..5_000].rotate_right(1),
+    ];
+    for disorder in disorders {
+        let mut links = story(2);
+        disorder(&mut links);
+        let disordered = Replay::daily(csv(&links));
+        assert!(disordered.stdout().contains("sorted by time"));
+        links.sort_by_key(|link| link.time);
+        disordered.assert_agrees_with(&Replay::daily(csv(&links)));
+        assert_eq!(disordered.reasons(), []);
+    }
+}
+
+#[test]
+fn standard_input_is_sorted_too() {
+    let mut links = story(3);
+    let clean = Replay::daily(csv(&links));
+    links.rotate_left(3_600);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, gzip(csv(&links).as_bytes())).unwrap();
+    let stdin = File::open(&file).unwrap().into();
+    Replay::of_file(Path::new("-"), &["--step", "1d"], stdin)
+        .succeeded()
+        .assert_agrees_with(&clean);
+}
+
+#[test]
+fn bad_records_are_rejected_with_a_reason_and_change_nothing() {
+    let links = story(4);
+    let clean = Replay::daily(json_lines(&links));
+    let dated = |time| Link::new("a1", time, "a70").json();
+    let bad = [
+        (r#"{"source":"a1","source_ti"#.into(), Reason::Malformed),
+        ("[".repeat(100_000), Reason::TooLarge),
+        (format!(r#"{{"source_time":{START},"target":"a2"}}"#), Reason::MissingField),
+        (dated(START).replace('}', r#","weight":-1}"#), Reason::BadField),
+        (dated(4_070_908_800), Reason::Future),
+        (dated(START + 730 * DAY), Reason::Jump),
+        (dated(0), Reason::Late),
+    ];
+    for place in [0, 1, 3_000, links.len() - 1, links.len()] {
+        // In first place, an early date is simply in order.
+        let bad = &bad[..bad.len() - usize::from(place == 0)];
+        let mut lines: Vec<_> = links.iter().map(Link::json).collect();
+        lines.splice(place..place, bad.iter().map(|(line, _)| line.clone()));
+        let dirty = Replay::daily(lines.join("\n"));
+        dirty.assert_agrees_with(&clean);
+        assert!(!dirty.stdout().contains("sorted by time"), "lone wild dates are not disorder");
+
+        let mut rejected = dirty.rejected();
+        rejected.sort_by_key(|rejected| rejected.origin);
+        assert_eq!(rejected.len(), bad.len());
+        for ((line, (text, reason)), rejected) in (place as u64 + 1..).zip(bad).zip(rejected) {
+            assert_eq!((rejected.reason, rejected.origin), (*reason, Origin::Line(line)));
+            assert!(!rejected.record.is_empty() && text.starts_with(&rejected.record));
+        }
+    }
+}
+
+#[test]
+fn a_wrong_date_is_rejected_in_a_shuffled_file_too() {
+    let mut links = story(5);
+    links.push(Link::new("a1", START + 730 * DAY, "a70"));
+    links.shuffle(&mut Pcg64::seed_from_u64(5));
+    assert_eq!(Replay::daily(csv(&links)).reasons(), [Reason::Jump]);
+}
+
+#[test]
+fn an_outage_of_200_days_loses_nothing() {
+    let mut links = story(6);
+    links[2_400..].iter_mut().for_each(|link| link.time += 200 * DAY);
+    let summary = Replay::daily(csv(&links)).summary();
+    assert_eq!((summary.links, summary.rejected, summary.steps), (7_200, 0, 30));
+    assert_eq!(summary.events[&EventKind::Dissolve], 0);
+}
+
+#[test]
+fn one_feed_never_sways_another() {
+    let in_feed =
+        |feed: &str, link: &Link| link.json().replace('}', &format!(r#","feed":"{feed}"}}"#));
+    let ours: Vec<_> = story(7).iter().map(|link| in_feed("ours", link)).collect();
+    let alone = Replay::daily(ours.join("\n"));
+    assert!(alone.findings().lines().all(|line| line.contains(r#""feed":"ours""#)));
+
+    // The other feed has the same actors, bad records, and a clock that is right or a year ahead.
+    for error in [0, 365 * DAY] {
+        let theirs = story(8).into_iter().enumerate().map(|(n, link)| {
+            let line = in_feed("theirs", &Link { time: link.time + error, ..link });
+            if n % 50 == 0 { line.replace("source_time", "when") } else { line }
+        });
+        let mixed: Vec<_> = ours.iter().cloned().zip(theirs).flat_map(<[_; 2]>::from).collect();
+        let together = Replay::daily(mixed.join("\n"));
+        let findings = together.findings();
+        let about_ours = findings.lines().filter(|line| line.contains(r#""feed":"ours""#));
+        assert!(about_ours.eq(alone.findings().lines()));
+        assert!(together.rejected().iter().all(|bad| bad.feed.as_deref() == Some("theirs")));
+    }
+}
+
+#[test]
+fn the_step_comes_from_a_flag_a_variable_the_settings_or_else_the_data() {
+    let folder = tempfile::tempdir().unwrap();
+    let hourly = |link: Link| Link { time: START + (link.time - START) / 24, ..link };
+    let links: Vec<_> = story(9).into_iter().map(hourly).collect();
+    fs::write(folder.path().join("in.csv"), csv(&links)).unwrap();
+    fs::write(folder.path().join("settings.toml"), "[engine]\nstep = '1d'").unwrap();
+    let printed = |flags: &[&str], variable: Option<&str>| {
+        let mut command = support::eddyline();
+        command.current_dir(&folder).args(["replay", "in.csv", "--out", "out"]).args(flags);
+        let output = command.envs(variable.map(|step| ("EDDYLINE_STEP", step))).output().unwrap();
+        String::from_utf8([output.stderr, output.stdout].concat()).unwrap()
+    };
+    assert!(printed(&[], None).contains("Chose a step of 1h"));
+    assert!(printed(&["--config", "settings.toml"], None).contains("2 of 1d"));
+    assert!(printed(&["--config", "settings.toml"], Some("6h")).contains("5 of 6h"));
+    assert!(printed(&["--step", "3h"], Some("6h")).contains("10 of 3h"));
+}
+
+#[test]
+fn a_file_with_nothing_usable_fails_and_says_why() {
+    let replay = Replay::of(r#"{"from":"a","source_time":1,"target":"b"}"#, &[]);
+    assert!(!replay.process.status.success());
+    assert!(replay.stderr().contains("line 1: it has no `source`"), "{}", replay.stderr());
+    assert_eq!(Replay::daily("").summary().records, 0);
+}
+
+#[test]
+fn the_input_is_never_overwritten() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, content) = (folder.path().join("events.jsonl"), json_lines(&story(10)));
+    fs::write(&path, &content).unwrap();
+    let mut command = support::eddyline();
+    command.current_dir(&folder).args(["replay", "events.jsonl", "--out", "."]);
+    assert!(!command.output().unwrap().status.success());
+    assert!(fs::read_to_string(&path).unwrap() == content);
+}
