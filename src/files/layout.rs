@@ -148,7 +148,8 @@ struct Lines<W>(W);
 
 impl<W: Write> Lines<W> {
     fn write(&mut self, record: &RawValue) -> Result<()> {
-        record.get().lines().try_for_each(|part| self.0.write_all(part.trim().as_bytes()))?;
+        let mut parts = record.get().split(['\r', '\n']);
+        parts.try_for_each(|part| self.0.write_all(part.trim().as_bytes()))?;
         Ok(self.0.write_all(b"\n")?)
     }
 }

@@ -11,6 +11,7 @@ mod table;
 mod text;
 mod times;
 
+pub(crate) use sort::Sorter;
 pub use source::Source;
 pub use table::columns_of;
 pub use text::open_text;

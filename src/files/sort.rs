@@ -25,7 +25,7 @@ struct Head {
 
 /// Takes rows in any order.
 #[derive(Default)]
-pub(super) struct Sorter {
+pub(crate) struct Sorter {
     /// The rows of the open run, each with where it starts in `texts`.
     heads: Vec<(Head, usize)>,
     texts: Vec<u8>,
@@ -73,7 +73,7 @@ impl Sorter {
 }
 
 /// Gives rows in order.
-pub(super) struct Merge {
+pub(crate) struct Merge {
     runs: Vec<BufReader<ProgressBarIter<File>>>,
     /// The next row of each run that has one.
     heads: BinaryHeap<Reverse<(Head, usize)>>,

@@ -9,9 +9,8 @@ use indicatif::ProgressBar;
 
 use super::blocks::Blocks;
 use super::layout::{Document, Layout};
-use super::sort::Sorter;
 use super::text::{seekable, text};
-use super::{Row, Stop, step, times, was_stopped};
+use super::{Row, Sorter, Stop, step, times, was_stopped};
 use crate::config::input::Input;
 use crate::model::{Span, Timestamp};
 use crate::wire::{Decoder, Labels};
@@ -133,9 +132,9 @@ impl Source {
             let mut head = Vec::new();
             text_of(&file, &progress)?.take(HEAD_BYTES).read_to_end(&mut head)?;
             let mut head = String::from_utf8_lossy(&head);
-            let old_mac = head.contains('\r') && !head.trim_end().contains('\n');
+            let old_mac = head.contains('\r') && !head.contains('\n');
             if old_mac {
-                head = head.replace("\r\n", "\n").replace('\r', "\n").into();
+                head = head.replace('\r', "\n").into();
             }
             if let Some(document) = Document::of(&head) {
                 // If it is not one JSON document after all, its lines are judged one by one.

@@ -5,6 +5,7 @@
 //! `#[serde(with = "binary")]` for a `Record<'static>`.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use smallvec::SmallVec;
 
 use crate::model::{Record, Text, Timestamp};
 
@@ -75,7 +76,7 @@ pub fn take<'a>(bytes: &mut &'a [u8]) -> Result<Record<'a>, Corrupt> {
     if has(TARGET_COUNT) {
         record.targets = take_texts(bytes)?;
     } else {
-        record.targets = [take_text(bytes)?].into();
+        record.targets = SmallVec::from_buf([take_text(bytes)?]);
     }
     if has(TARGET_TIME) {
         let age = take_signed(bytes)?.saturating_mul(unit);

@@ -1,5 +1,7 @@
 //! The rules that make a record out of values, whether those come from JSON or from a table.
 
+use smallvec::SmallVec;
+
 use super::scan::Keys;
 use super::time::Clock;
 use super::{Fault, Field, Labels};
@@ -128,6 +130,9 @@ impl Decoder {
                 if record.targets.len() + record.cites.len() >= self.input.max_targets =>
             {
                 return Err(Flaw::LongList);
+            }
+            Field::Target if record.targets.is_empty() => {
+                record.targets = SmallVec::from_buf([text])
             }
             Field::Target => record.targets.push(text),
             Field::Cites => record.cites.push(text),

@@ -1,5 +1,6 @@
 //! Outputs as Kafka messages and as lines of a file: the same records in both.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Rejected;
@@ -109,14 +110,20 @@ pub fn encode_line(output: &Output, out: &mut Vec<u8>) {
 }
 
 /// What a file has in place of a community's tombstone.
-#[derive(Serialize)]
-struct Ended<'a> {
+#[derive(Serialize, JsonSchema)]
+pub struct Ended {
+    /// Its id.
     community: CommunityId,
+    /// The feed, if it has a name.
     #[serde(skip_serializing_if = "Option::is_none")]
-    feed: Option<&'a Name>,
+    feed: Option<Name>,
+    /// The event time at which it ended.
     time: Timestamp,
+    /// Always 0.
     size: u32,
+    /// Always empty.
     members: [Name; 0],
+    /// Always true.
     ended: bool,
 }
 
@@ -126,7 +133,7 @@ fn append_output(output: &Output, out: &mut Vec<u8>) {
         Output::Community(community) => append_json(community, out),
         Output::Membership(membership) => append_json(membership, out),
         &Output::Ended { ref feed, community, time, .. } => {
-            let feed = feed.as_ref();
+            let feed = feed.clone();
             append_json(&Ended { community, feed, time, size: 0, members: [], ended: true }, out);
         }
         Output::StepClosed { .. } => {}
