@@ -29,6 +29,7 @@ pub(super) fn routes() -> Router<Service> {
         .route("/api/communities", get(communities))
         .route("/api/communities/{id}", get(community))
         .route("/api/actors", get(actors))
+        .route("/api/actors/", get(actor))
         .route("/api/actors/{actor}", get(actor))
         .route("/api/events", get(events))
         .route("/api/events/stream", get(stream::events))
@@ -196,7 +197,9 @@ async fn actors(State(service): State<Service>, params: Params) -> Answer {
     page.answer(|&(feed, name, moves)| Actor::new(feed, name, moves))
 }
 
-async fn actor(State(service): State<Service>, Path(name): Path<String>, params: Params) -> Answer {
+/// The name may also come as `?actor=`, since no client can put `.` or `..` in a path.
+async fn actor(State(service): State<Service>, name: Option<Path<Name>>, params: Params) -> Answer {
+    let name = name.map(|Path(name)| name).or(params.actor.clone()).unwrap_or_default();
     let feeds = params.feeds(&service.view)?;
     let held = read(&feeds);
     let found = held.iter().filter_map(|(feed, history)| ActorDetail::new(*feed, history, &name));

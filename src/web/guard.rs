@@ -51,6 +51,7 @@ impl Guard {
             let listed = settings.allowed_hosts.iter().map(String::as_str);
             listed.chain(public).filter_map(host_name).collect()
         });
+        ensure!(token.as_ref().is_none_or(|token| !token.trim().is_empty()), "the token is blank");
         Ok(Self { token: token.map(|token| Sha256::digest(token.trim()).into()), hosts })
     }
 

@@ -31,7 +31,7 @@ export function liveSource(feed) {
     communities: (slice) => get("communities", slice),
     community: (id) => get(`communities/${encodeURIComponent(id)}`),
     actors: (q, slice) => get("actors", { q, ...slice }),
-    actor: (name) => get(`actors/${encodeURIComponent(name)}`),
+    actor: (actor) => get("actors/", { actor }),
     events: (filter, slice) => get("events", { ...filter, ...slice, brief: true }),
     event: (id) => get(`events/${encodeURIComponent(id)}`),
   };

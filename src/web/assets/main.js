@@ -108,10 +108,20 @@ function showRoute() {
 
 /** Shows the matches, adding one entry to the browser's history however much is typed. */
 function search() {
-  clearTimeout(searchTimer);
-  const target = searchBox.value.trim() ? linkTo("search", searchBox.value.trim()) : linkTo("");
+  const text = searchBox.value.trim();
+  const target = text ? linkTo("search", text) : linkTo("");
   if (currentRoute().view === "search") location.replace(target);
   else location.hash = target;
+}
+
+/** Goes straight to the actor if only one matches, or one matches exactly. */
+async function submitSearch() {
+  const text = searchBox.value.trim();
+  const found = await session?.source.actors(text, { offset: 0, limit: 1 }).catch(() => null);
+  const best = found?.items[0]?.actor;
+  if (!best || (found.total > 1 && best.toLowerCase() !== text.toLowerCase())) return search();
+  searchBox.blur();
+  location.hash = linkTo("actors", best);
 }
 
 searchBox.addEventListener("input", () => {
@@ -120,9 +130,10 @@ searchBox.addEventListener("input", () => {
 });
 searchBox.addEventListener("keydown", ({ key }) => {
   const first = stage.querySelector("a.found");
-  if (key === "Enter") search();
-  if (/^(Enter|ArrowDown)$/.test(key) && first instanceof HTMLElement)
-    setTimeout(() => first.focus());
+  if (key === "ArrowDown" && first instanceof HTMLElement) first.focus();
+  if (key !== "Enter") return;
+  clearTimeout(searchTimer);
+  void submitSearch();
 });
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target === searchBox) return;

@@ -1,0 +1,126 @@
+//! Headless Chromium, driven as a reader would use it.
+
+use std::net::TcpStream;
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard};
+
+use fantoccini::actions::{InputSource, KeyAction, KeyActions};
+use fantoccini::{Client, ClientBuilder, Locator};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+use url::Url;
+
+use crate::support::{Process, command, free_port, tool, wait_for, wait_until};
+
+pub struct Browser {
+    client: Client,
+    runtime: Runtime,
+    downloads: TempDir,
+    _driver: Process,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Browser {
+    /// Starts a browser. Tests take turns, since each browser is many processes.
+    pub fn start() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        let turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let port = free_port();
+        let driver = Process::start(command(tool("chromedriver")).arg(format!("--port={port}")));
+        wait_until("chromedriver", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+
+        let downloads = TempDir::new().unwrap();
+        let options = json!({
+            // Chromium's sandbox does not start as root, which is how containers run tests.
+            "args": ["--headless", "--no-sandbox", "--no-proxy-server", "--disable-dev-shm-usage",
+                     "--disable-background-networking", "--window-size=1400,1000"],
+            "prefs": { "download.default_directory": downloads.path() },
+        });
+        let mut builder = ClientBuilder::native();
+        builder.capabilities([("goog:chromeOptions".to_owned(), options)].into_iter().collect());
+        let runtime = Runtime::new().unwrap();
+        let client = runtime.block_on(builder.connect(&format!("http://127.0.0.1:{port}"))).unwrap();
+        Self { client, runtime, downloads, _driver: driver, _turn: turn }
+    }
+
+    pub fn open(&self, url: impl AsRef<str>) {
+        self.runtime.block_on(self.client.goto(url.as_ref())).unwrap();
+    }
+
+    pub fn open_file(&self, path: &Path) {
+        self.open(Url::from_file_path(path).unwrap());
+    }
+
+    pub fn url(&self) -> String {
+        self.runtime.block_on(self.client.current_url()).unwrap().into()
+    }
+
+    pub fn resize(&self, width: u32) {
+        self.runtime.block_on(self.client.set_window_size(width, 900)).unwrap();
+    }
+
+    /// The value of an expression in the page.
+    pub fn evaluate(&self, expression: &str) -> Value {
+        self.runtime.block_on(self.client.execute(&format!("return {expression}"), vec![])).unwrap()
+    }
+
+    /// The text of each element that matches now.
+    pub fn texts(&self, selector: &str) -> Vec<String> {
+        let all = format!("[...document.querySelectorAll({})]", json!(selector));
+        serde_json::from_value(self.evaluate(&format!("{all}.map(e => e.textContent)"))).unwrap()
+    }
+
+    /// Waits until an element that matches holds `text`.
+    #[track_caller]
+    pub fn see(&self, selector: &str, text: &str) {
+        let shown = || self.texts(selector).iter().any(|each| each.contains(text));
+        wait_until(&format!("{text:?} in {selector}"), shown);
+    }
+
+    /// Waits until so many elements match.
+    #[track_caller]
+    pub fn see_count(&self, selector: &str, count: usize) {
+        wait_until(&format!("{count} of {selector}"), || self.texts(selector).len() == count);
+    }
+
+    /// Clicks the first element that matches and holds `text`, once there is one.
+    #[track_caller]
+    pub fn click(&self, selector: &str, text: &str) {
+        wait_for(&format!("{text:?} in {selector} to click"), || {
+            self.runtime.block_on(async {
+                for element in self.client.find_all(Locator::Css(selector)).await.ok()? {
+                    if element.prop("textContent").await.ok()??.contains(text) {
+                        return element.click().await.ok();
+                    }
+                }
+                None
+            })
+        });
+    }
+
+    /// Presses keys, wherever the focus is.
+    pub fn press(&self, keys: &str) {
+        let strokes = keys.chars().fold(KeyActions::new("keyboard".into()), |all, value| {
+            all.then(KeyAction::Down { value }).then(KeyAction::Up { value })
+        });
+        self.runtime.block_on(self.client.perform_actions(strokes)).unwrap();
+    }
+
+    /// Waits for a download, and gives its path.
+    pub fn download(&self, name: &str) -> std::path::PathBuf {
+        let path = self.downloads.path().join(name);
+        wait_until(name, || path.metadata().is_ok_and(|file| file.len() > 0));
+        path
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let page = self.client.execute("return document.body.innerText", vec![]);
+            eprintln!("--- the page said: {:?}", self.runtime.block_on(page));
+        }
+        let _ = self.runtime.block_on(self.client.clone().close());
+    }
+}

@@ -1,0 +1,12 @@
+//! The live view, the API, and the page and reports in a real browser.
+
+mod access;
+mod api;
+mod browser;
+mod history;
+mod page;
+mod reports;
+mod server;
+mod story;
+#[path = "../support/mod.rs"]
+mod support;
