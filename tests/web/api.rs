@@ -19,7 +19,10 @@ fn it_tells_of_communities_actors_and_events() {
     assert_eq!(served.column("api/communities", "size"), json!([20, 6]));
     assert_eq!(served.column("api/communities?ended=true", "community"), json!([1, 3, 2]));
     let ended = served.get("api/communities/2");
-    assert_eq!([&ended["size"], &ended["heir"], &ended["na"]], [&json!(8), &json!(1), &json!(0.75)]);
+    assert_eq!(
+        [&ended["size"], &ended["heir"], &ended["na"]],
+        [&json!(8), &json!(1), &json!(0.75)]
+    );
     assert_eq!(ended["ended"], "2026-03-05T00:00:00Z");
     assert_eq!(ended["members"], json!(names("bo", 8)));
 

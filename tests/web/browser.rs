@@ -40,7 +40,8 @@ impl Browser {
         let mut builder = ClientBuilder::native();
         builder.capabilities([("goog:chromeOptions".to_owned(), options)].into_iter().collect());
         let runtime = Runtime::new().unwrap();
-        let client = runtime.block_on(builder.connect(&format!("http://127.0.0.1:{port}"))).unwrap();
+        let client =
+            runtime.block_on(builder.connect(&format!("http://127.0.0.1:{port}"))).unwrap();
         Self { client, runtime, downloads, _driver: driver, _turn: turn }
     }
 
@@ -91,6 +92,9 @@ impl Browser {
             self.runtime.block_on(async {
                 for element in self.client.find_all(Locator::Css(selector)).await.ok()? {
                     if element.prop("textContent").await.ok()??.contains(text) {
+                        // The driver's own scrolling may leave it under the bar at the top.
+                        let reveal = "arguments[0].scrollIntoView({ block: 'center' })";
+                        self.client.execute(reveal, vec![json!(element)]).await.ok()?;
                         return element.click().await.ok();
                     }
                 }

@@ -84,7 +84,8 @@ impl Story {
             size: members.len() as u32,
             members,
         };
-        let before: Vec<_> = old.iter().map(|id| part((*id, self.groups.remove(id).unwrap()))).collect();
+        let before: Vec<_> =
+            old.iter().map(|id| part((*id, self.groups.remove(id).unwrap()))).collect();
         self.groups.extend(new.clone());
         let after: Vec<_> = new.into_iter().map(part).collect();
         let (feed, time) = (self.feed.clone(), self.now());
@@ -94,7 +95,12 @@ impl Story {
             members.iter().for_each(|actor| self.place(actor, None));
             if !self.groups.contains_key(&community.0) {
                 let heir = after.first().map(|part| part.community);
-                outputs.push(Output::Ended { feed: feed.clone(), community: *community, time, heir });
+                outputs.push(Output::Ended {
+                    feed: feed.clone(),
+                    community: *community,
+                    time,
+                    heir,
+                });
             }
         }
         for Part { community, size, members } in after.clone() {

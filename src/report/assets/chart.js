@@ -95,6 +95,7 @@ export function drawChart(chart) {
   const named = traces.filter((trace) => trace.name);
 
   return (width) => {
+    if (xs.length === 0) return canvas(width, 100, label(width / 2, 50, "No data", "middle"));
     const [top, bottom] = [14, chart.height ?? Math.min(280, Math.max(200, width / 2))];
     const y = scaleFor(chart.y, ys, [bottom, top]);
     const yTicks = ticksFor(chart.y, y, bottom / 50);
@@ -128,7 +129,6 @@ export function drawChart(chart) {
       clipped,
       ruleMarks,
       key.marks,
-      !xs.length && label((left + right) / 2, bottom / 2, "No data", "middle", { class: "halo" }),
     );
     tipByPosition(picture, nearestPoint(chart, traces, x, y));
     return picture;
