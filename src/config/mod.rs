@@ -32,6 +32,8 @@ pub struct Config {
     pub alerts: alerts::Alerts,
     /// How mail and blogs are fetched.
     pub feeds: feeds::Feeds,
+    #[serde(skip)]
+    names_step: bool,
 }
 
 impl Config {
@@ -39,6 +41,14 @@ impl Config {
     pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
         let Some(file) = file else { return Ok(Self::default()) };
         let context = || format!("cannot read the settings in {}", file.display());
-        toml::from_str(&std::fs::read_to_string(file).with_context(context)?).with_context(context)
+        let text = std::fs::read_to_string(file).with_context(context)?;
+        let keys: toml::Table = toml::from_str(&text).with_context(context)?;
+        let names_step = keys.get("engine").is_some_and(|engine| engine.get("step").is_some());
+        Ok(Self { names_step, ..toml::from_str(&text).with_context(context)? })
+    }
+
+    /// The step, if the file names one. Without one, commands that read a file choose their own.
+    pub fn step(&self) -> Option<crate::model::Span> {
+        self.names_step.then_some(self.engine.step)
     }
 }

@@ -140,6 +140,11 @@ impl Frontier {
     pub fn pop(&mut self) -> Option<u32> {
         self.queue.pop_front().inspect(|&node| self.queued[node as usize] = false)
     }
+
+    /// The nodes that are waiting, in turn.
+    pub fn iter(&self) -> impl Iterator<Item = u32> {
+        self.queue.iter().copied()
+    }
 }
 
 impl From<Vec<u32>> for Frontier {

@@ -1,0 +1,133 @@
+//! The temporal graph with its partition, kept up as links come and go.
+//!
+//! A node is an (actor, step), and each end of a link names its node. An actor's nodes are chained
+//! by continuity links that are never cut, so a local move takes the whole chain along.
+
+mod actors;
+mod arrivals;
+mod check;
+mod expiry;
+mod moves;
+mod partition;
+mod repeats;
+
+pub use actors::{ActorId, Actors, End};
+pub use arrivals::Arrivals;
+pub use partition::{ClusterId, Partition};
+pub use repeats::UNIT;
+use serde::{Deserialize, Serialize};
+
+use super::modularity::{Frontier, Objective, Tally};
+use super::window::Window;
+
+/// The full estimate of the resolution shatters real communities; this share of it does not.
+const RESOLUTION_SHARE: f64 = 0.6;
+/// Below this, two groups that barely touch could stay in one cluster.
+const LEAST_RESOLUTION: f64 = 0.5;
+
+/// Two actors that were linked in one slab, however often. The tests count these.
+#[derive(Clone, Copy, Debug)]
+pub struct Contact {
+    /// The end that it was reached from.
+    pub actor: ActorId,
+    /// The other end.
+    pub peer: ActorId,
+    /// The slab's age.
+    pub age: usize,
+}
+
+impl Contact {
+    /// True at just one of its two ends, so that it can be counted once.
+    pub fn leads(self) -> bool {
+        self.actor < self.peer
+    }
+}
+
+/// One feed's links, over the window and a little further back.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Graph {
+    /// The slabs.
+    pub window: Window,
+    /// The actors and their links.
+    pub actors: Actors,
+    /// Their clusters.
+    pub partition: Partition,
+    /// The resolution of modularity.
+    pub resolution: f64,
+    /// How many times local moves have visited an actor.
+    pub visits: u64,
+    repeats: repeats::Repeats,
+    /// With more peers than this in one slab, an actor is a hub.
+    hub_peers: u32,
+    /// The actors that a change may have given a better cluster.
+    frontier: Frontier,
+    #[serde(skip)]
+    tally: Tally,
+}
+
+impl Graph {
+    /// An empty graph over a window of `length` slabs.
+    pub fn new(length: u32) -> Self {
+        Self {
+            window: Window::new(length),
+            actors: Actors::default(),
+            partition: Partition::default(),
+            resolution: 1.0,
+            visits: 0,
+            repeats: repeats::Repeats::default(),
+            hub_peers: expiry::FIRST_HUB_PEERS,
+            frontier: Frontier::default(),
+            tally: Tally::default(),
+        }
+    }
+
+    /// What local moves raise.
+    pub fn objective(&self) -> Objective {
+        Objective::new(self.resolution, self.partition.volume)
+    }
+
+    /// Sets the resolution from the present partition, unless it is `fixed`.
+    pub fn tune(&mut self, fixed: Option<f64>) {
+        let natural = || self.partition.natural_resolution(UNIT.into());
+        self.resolution = fixed.unwrap_or_else(|| {
+            (crate::engine::knob("RS", RESOLUTION_SHARE) * natural())
+                .max(crate::engine::knob("LR", LEAST_RESOLUTION))
+        });
+    }
+
+    /// A cluster's members.
+    pub fn members(&self, cluster: ClusterId) -> &[ActorId] {
+        &self.partition[cluster].members
+    }
+
+    /// The contacts of `actors` in the newest `depth` slabs, each from every end that is among them.
+    pub fn contacts(&self, actors: &[ActorId], depth: usize) -> impl Iterator<Item = Contact> {
+        let now = self.window.number();
+        actors.iter().flat_map(move |&actor| {
+            let ends =
+                self.actors[actor].ends.iter().rev().take_while(move |end| end.age(now) < depth);
+            let contact = move |end: &End| Contact { actor, peer: end.peer, age: end.age(now) };
+            ends.filter(|end| end.is(End::CONTACT)).map(contact)
+        })
+    }
+
+    /// How many links, actors and pairs it holds. Memory follows this.
+    pub fn held(&self) -> u64 {
+        self.window.links().max(self.repeats.len() as u64) + self.actors.len() as u64
+    }
+
+    /// Books a `change` in the weight at one end of a link. Arrival and expiry differ only in sign.
+    #[inline]
+    fn shift(&mut self, id: ActorId, home: ClusterId, inside: bool, change: i32) {
+        let actor = &mut self.actors[id];
+        actor.strength = actor.strength.wrapping_add_signed(change);
+        // Weight lost from another cluster may not have been the nearest rival's, so it adds no slack.
+        actor.slack = actor.slack.saturating_add(if inside { change } else { -change.max(0) });
+        self.partition.weigh(home, change.into());
+        self.partition.inside =
+            self.partition.inside.wrapping_add_signed(i64::from(change) * i64::from(inside));
+        if actor.slack < 0 || actor.strength <= moves::NEWCOMER {
+            self.frontier.push(id.0);
+        }
+    }
+}

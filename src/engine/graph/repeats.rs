@@ -1,0 +1,65 @@
+//! What a link weighs, given those that joined the same pair earlier in its slab.
+//!
+//! A pair's links weigh 1 + ln(count) in all, or one chatty pair would be a community.
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::actors::{ActorId, End};
+
+/// The weight of one link.
+pub const UNIT: u32 = 256;
+/// A repeat is stored only once this much weight has built up, so a million take little room.
+const LEAST_TOP_UP: u16 = UNIT as u16 / 4;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Pair {
+    count: f32,
+    /// The weight stored so far.
+    stored: u16,
+    /// The directions and short lags seen so far, a bit for each.
+    shapes: u16,
+}
+
+/// The pairs of the open slab.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Repeats(HashMap<u64, Pair>);
+
+impl Repeats {
+    /// Counts a link that cites `lag` steps back, and returns its [`End::bits`]: zero if there is
+    /// nothing to store.
+    #[inline]
+    pub fn count(&mut self, source: ActorId, target: ActorId, lag: u64, repeats: f32) -> u16 {
+        let key = u64::from(source.min(target).0) << 32 | u64::from(source.max(target).0);
+        let pair = self.0.entry(key).or_default();
+        let shape = if lag < 8 { 1 << (2 * lag + u64::from(source < target)) } else { 0 };
+        let mut flags = if pair.shapes & shape == 0 { End::DISTINCT } else { 0 };
+        pair.shapes |= shape;
+        if source == target {
+            return flags;
+        }
+        if pair.count == 0.0 {
+            flags |= End::CONTACT;
+        }
+        pair.count += repeats;
+        let total = if pair.count <= 1.0 { pair.count } else { 1.0 + libm::logf(pair.count) };
+        let owed = ((total * UNIT as f32) as u16).clamp(1, End::WEIGHT).saturating_sub(pair.stored);
+        if flags == 0 && owed < LEAST_TOP_UP {
+            return 0;
+        }
+        pair.stored += owed;
+        flags | owed
+    }
+
+    /// How many pairs it holds.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Starts afresh, for a new slab.
+    pub fn clear(&mut self) {
+        let pairs = self.0.len();
+        self.0.clear();
+        self.0.shrink_to(2 * pairs);
+    }
+}

@@ -1,0 +1,142 @@
+//! Carries out what a test has found, and announces it.
+
+use std::cmp::Reverse;
+
+use super::register::{Dormant, Entry};
+use super::series::Finding;
+use super::{Review, describe};
+use crate::engine::graph::{ActorId, ClusterId};
+use crate::model::{CommunityId, Event, EventKind, Evidence, Output, Part};
+
+impl Review<'_> {
+    /// Makes two clusters one, with no event, and returns it. The larger community keeps its id.
+    pub(super) fn join(&mut self, mut pair: [ClusterId; 2]) -> ClusterId {
+        pair.sort_by_key(|&cluster| Reverse(self.graph.members(cluster).len()));
+        let [kept, lost] = pair;
+        self.graph.absorb(lost, kept);
+        match self.register.get(kept) {
+            Some(heir) => self.end(lost, Some(heir.id)),
+            None => self
+                .register
+                .remove(lost)
+                .into_iter()
+                .for_each(|entry| self.register.insert(kept, entry)),
+        }
+        kept
+    }
+
+    pub(super) fn merge(&mut self, pair: [ClusterId; 2], finding: &Finding) -> ClusterId {
+        let evidence = self.evidence(EventKind::Merge, &pair, finding);
+        let before = self.parts(&pair);
+        let merged = self.join(pair);
+        self.announce(EventKind::Merge, before, &[merged], finding, evidence);
+        merged
+    }
+
+    /// Moves `leavers` out into a community of their own.
+    pub(super) fn split(&mut self, cluster: ClusterId, leavers: &[ActorId], finding: &Finding) {
+        let (before, everyone) = (self.parts(&[cluster]), self.graph.members(cluster).to_vec());
+        let pair = [cluster, self.graph.detach(leavers)];
+        self.register.found(pair[1], self.time, self.now());
+        // The old links across would hold the parts together until they left the window.
+        self.graph.retire(&everyone, |[a, b], age| {
+            age >= finding.slabs && ([a, b] == pair || [b, a] == pair)
+        });
+        let evidence = self.evidence(EventKind::Split, &pair, finding);
+        self.announce(EventKind::Split, before, &pair, finding, evidence);
+    }
+
+    pub(super) fn dissolve(&mut self, cluster: ClusterId, finding: &Finding) {
+        let Some(&Entry { id, since, .. }) = self.register.get(cluster) else { return };
+        let evidence = self.evidence(EventKind::Dissolve, &[cluster], finding);
+        self.announce(EventKind::Dissolve, self.parts(&[cluster]), &[], finding, evidence);
+        self.end(cluster, None);
+
+        // Its old links would make it a cluster again, or hang its members on their neighbours.
+        let members = self.graph.members(cluster).to_vec();
+        let peers = members.iter().flat_map(|&id| self.graph.actors[id].live()).map(|end| end.peer);
+        let mut touched: Vec<_> = peers.chain(members.iter().copied()).collect();
+        touched.sort_unstable();
+        touched.dedup();
+        self.graph
+            .retire(&touched, |clusters, age| age >= finding.slabs && clusters.contains(&cluster));
+        for &id in &members {
+            self.graph.detach(&[id]);
+        }
+        let dormant =
+            Dormant { since, silent: self.began(finding), dissolved: self.now(), members };
+        self.register.lay_to_rest(id, dormant);
+    }
+
+    /// Announces a form or a resume.
+    pub(super) fn arrive(&mut self, kind: EventKind, cluster: ClusterId, finding: &Finding) {
+        let evidence = self.evidence(kind, &[cluster], finding);
+        self.announce(kind, Vec::new(), &[cluster], finding, evidence);
+    }
+
+    /// Ends a cluster's community, if it has one.
+    pub(super) fn end(&mut self, cluster: ClusterId, heir: Option<CommunityId>) {
+        if let Some(entry) = self.register.remove(cluster) {
+            self.out.push(Output::Ended {
+                feed: self.feed.clone(),
+                community: entry.id,
+                time: self.time,
+                heir,
+            });
+        }
+    }
+
+    pub(super) fn announce(
+        &mut self,
+        kind: EventKind,
+        before: Vec<Part>,
+        after: &[ClusterId],
+        finding: &Finding,
+        evidence: Evidence,
+    ) {
+        let began = self.began(finding);
+        for &cluster in after {
+            if let Some(entry) = self.register.get_mut(cluster) {
+                (entry.stale, entry.roster) = (true, None);
+                entry.epoch = Some(began);
+            }
+        }
+        self.register.events += 1;
+        let seq = self.register.events;
+        let id = format!("{kind}-{}-{seq}", self.time.seconds());
+        self.out.push(Output::Event(Box::new(Event {
+            id: self.feed.as_ref().map_or_else(|| id.clone(), |feed| format!("{feed}-{id}")),
+            seq,
+            feed: self.feed.clone(),
+            kind,
+            time: self.time,
+            before,
+            after: self.parts(after),
+            confidence: self.bar().confidence(finding),
+            evidence,
+        })));
+    }
+
+    /// The slab in which a change began.
+    fn began(&self, finding: &Finding) -> u64 {
+        self.now() + 1 - finding.slabs as u64
+    }
+
+    fn parts(&self, clusters: &[ClusterId]) -> Vec<Part> {
+        let part = |&cluster| {
+            Some(describe::part(
+                self.graph,
+                self.register.get(cluster)?.id,
+                self.graph.members(cluster),
+            ))
+        };
+        let mut parts: Vec<_> = clusters.iter().filter_map(part).collect();
+        parts.sort_by_key(|part| Reverse(part.size));
+        parts
+    }
+
+    fn evidence(&self, kind: EventKind, clusters: &[ClusterId], finding: &Finding) -> Evidence {
+        let parts: Vec<_> = clusters.iter().map(|&cluster| self.graph.members(cluster)).collect();
+        describe::evidence(self.graph, self.settings.step, kind, &parts, finding)
+    }
+}

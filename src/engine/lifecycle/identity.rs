@@ -1,0 +1,127 @@
+//! Decides which cluster is which community, after local moves have had their say.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::merge::Verdict;
+use super::register::Entry;
+use super::{Review, presence};
+use crate::engine::graph::{ActorId, ClusterId};
+use crate::engine::knob;
+use crate::engine::modularity::Tally;
+use crate::model::{CommunityId, EventKind};
+
+impl Review<'_> {
+    /// The actors who have left a community for another cluster since the last slab, by both.
+    fn flows(&self) -> BTreeMap<(CommunityId, ClusterId), Vec<ActorId>> {
+        let mut flows = BTreeMap::<_, Vec<_>>::new();
+        for actor in self.register.movers(self.graph) {
+            let to = self.graph.partition.of(actor);
+            if let Some(from) = self.register.label(actor).filter(|_| to != ClusterId::NOWHERE) {
+                flows.entry((from, to)).or_default().push(actor);
+            }
+        }
+        flows
+    }
+
+    /// Takes back a stream of members from one community to another while the two may be merging.
+    /// Otherwise local moves could empty one into the other before the test had spoken.
+    pub(super) fn recall(&mut self) {
+        for ((from, to), actors) in self.flows() {
+            let Some(home) = self.register.cluster_of(from) else { continue };
+            if self.register.get(to).is_some()
+                && 4 * actors.len() >= self.graph.members(home).len().max(8)
+            {
+                self.graph.transfer(&actors, home);
+                if matches!(self.judge([home, to]), Verdict::Steady) {
+                    self.graph.transfer(&actors, to);
+                }
+            }
+        }
+    }
+
+    /// Lets a community follow most of its members to a new cluster, and ends those that are too small.
+    pub(super) fn follow_members(&mut self) {
+        let mut flows: Vec<_> =
+            self.flows().into_iter().map(|(key, actors)| (key, actors.len())).collect();
+        flows.sort_by_key(|&(_, count)| Reverse(count));
+        let mut heirs = BTreeMap::new();
+        for ((id, to), count) in flows {
+            let Some(home) = self.register.cluster_of(id) else { continue };
+            if let Some(heir) = self.register.get(to) {
+                if self.register.get(home).is_some_and(|entry| 2 * count > entry.size) {
+                    heirs.insert(home, heir.id);
+                }
+            } else if count > 1
+                && count
+                    > self
+                        .graph
+                        .members(home)
+                        .iter()
+                        .filter(|&&a| self.register.label(a) == Some(id))
+                        .count()
+            {
+                self.register
+                    .remove(home)
+                    .into_iter()
+                    .for_each(|entry| self.register.insert(to, entry));
+            }
+        }
+        for cluster in self.register.clusters() {
+            if self.graph.members(cluster).len() < self.min_size() {
+                self.end(cluster, heirs.get(&cluster).copied());
+            }
+        }
+    }
+
+    /// Gives an id to each cluster that has become large enough, and announces those that are new
+    /// to the feed, or back.
+    pub(super) fn admit(&mut self) {
+        let mut tally = Tally::default();
+        for cluster in self.graph.partition.ids() {
+            let young = |entry: &Entry| {
+                entry.epoch.is_none() && self.now() - entry.born < self.graph.window.length() as u64
+            };
+            if self.graph.members(cluster).len() < self.min_size()
+                || !self.register.get(cluster).is_none_or(young)
+            {
+                continue;
+            }
+            if let Some((id, dormant)) = self.register.returning(self.graph.members(cluster)) {
+                let since = dormant.since;
+                let finding =
+                    presence::resume(self.graph, cluster, self.depth_from(dormant.silent));
+                if let Some(finding) = finding.filter(|finding| self.bar().is_cleared_by(finding)) {
+                    self.end(cluster, Some(id));
+                    self.register.wake(id);
+                    self.register.insert(cluster, Entry::new(id, since, self.now()));
+                    self.arrive(EventKind::Resume, cluster, &finding);
+                }
+                continue;
+            }
+            if self.register.get(cluster).is_none() {
+                self.register.found(cluster, self.time, self.now());
+            }
+            let finding = presence::form(self.graph, cluster)
+                .filter(|finding| self.bar().is_cleared_by(finding));
+            if let Some(finding) =
+                finding.filter(|finding| self.stands_alone(cluster, finding.slabs, &mut tally))
+            {
+                self.arrive(EventKind::Form, cluster, &finding);
+            }
+        }
+    }
+
+    /// Whether no one neighbour has had many of a cluster's newest contacts. If one has, this may be
+    /// only a fragment of a group that is forming, or growing.
+    fn stands_alone(&self, cluster: ClusterId, depth: usize, tally: &mut Tally) -> bool {
+        tally.reset(self.graph.partition.slots());
+        for contact in self.graph.contacts(self.graph.members(cluster), depth) {
+            tally.add(self.graph.partition.of(contact.peer).0, 1);
+        }
+        let inner = tally.get(cluster.0) as f64 / 2.0;
+        tally
+            .iter()
+            .all(|(other, count)| other == cluster.0 || count as f64 <= knob("SA", 0.3) * inner)
+    }
+}

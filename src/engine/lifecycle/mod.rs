@@ -1,0 +1,85 @@
+//! Turns clusters into communities, and decides what happened to them.
+//!
+//! Two kinds of change look alike. Modularity may think better of a border, though the links are as
+//! they were: that is a correction, and only updates records. Or the links themselves change: only
+//! that is an event, and a test must show it.
+
+mod bisect;
+mod describe;
+mod events;
+mod identity;
+mod merge;
+mod presence;
+mod publish;
+mod register;
+mod series;
+mod size;
+mod split;
+mod subgraph;
+mod survey;
+
+pub use register::Register;
+use series::Bar;
+
+use super::Settings;
+use super::graph::{ClusterId, Graph};
+use crate::model::{Name, Output, Timestamp};
+
+/// One sitting over a feed's communities, at the close of a tick or a slab.
+pub struct Review<'a> {
+    pub graph: &'a mut Graph,
+    pub register: &'a mut Register,
+    pub settings: &'a Settings,
+    pub feed: &'a Option<Name>,
+    /// The event time of all that it decides.
+    pub time: Timestamp,
+    pub out: &'a mut Vec<Output>,
+}
+
+impl Review<'_> {
+    /// Runs the tick's local moves. A newcomer that has taken root is placed at once; every other
+    /// change waits for the slab's close, by when most flicker has passed.
+    pub fn close_tick(&mut self) {
+        let mut newcomers = Vec::new();
+        self.graph.settle(|actor| {
+            newcomers.extend(self.register.label(actor).is_none().then_some(actor))
+        });
+        newcomers.into_iter().for_each(|actor| self.place(actor));
+    }
+
+    /// Tests the communities that changed, publishes the outcome, and moves the window on.
+    pub fn close_slab(&mut self) {
+        self.graph.settle(|_| ());
+        self.graph.tune(self.settings.resolution);
+        self.recall();
+        self.survey();
+        self.graph.settle(|_| ());
+        self.recall();
+        self.publish();
+        self.graph.partition.recycle();
+        self.register.forget(self.now());
+    }
+
+    /// The closing slab's number.
+    fn now(&self) -> u64 {
+        self.graph.window.number()
+    }
+
+    fn bar(&self) -> Bar {
+        Bar::new(self.register.len(), self.settings.sensitivity)
+    }
+
+    fn min_size(&self) -> usize {
+        self.settings.min_size as usize
+    }
+
+    /// How many slabs have passed since slab `first` began, as far back as the history goes.
+    fn depth_from(&self, first: u64) -> usize {
+        (self.now() + 1 - first).min(self.graph.window.history() as u64) as usize
+    }
+
+    /// How many slabs describe a cluster as it now is.
+    fn depth(&self, cluster: ClusterId) -> usize {
+        self.depth_from(self.register.get(cluster).and_then(|entry| entry.epoch).unwrap_or(0))
+    }
+}

@@ -1,0 +1,223 @@
+//! What has been published: which cluster is which community, and who was said to be where.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::graph::{ActorId, ClusterId, Graph};
+use crate::engine::window::MEMORY;
+use crate::model::{CommunityId, Measures, Name, Timestamp};
+
+/// A published community.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub id: CommunityId,
+    pub since: Timestamp,
+    /// The slab in which it was first published.
+    pub born: u64,
+    /// The slab in which its last event began, if it has had one. Earlier links describe something else.
+    pub epoch: Option<u64>,
+    /// Its size and measures as last published.
+    pub size: usize,
+    pub measures: Measures,
+    /// Whether its members have changed since.
+    pub stale: bool,
+    /// How many members it has gained or lost since it was last searched for a weak cut.
+    pub churn: usize,
+    /// Its members at an earlier time, to tell a grow or a shrink by.
+    pub roster: Option<Roster>,
+}
+
+/// A community's members, most active first, at the close of one slab.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Roster {
+    pub slab: u64,
+    pub members: Vec<Name>,
+}
+
+/// A dissolved community that may yet resume.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Dormant {
+    pub since: Timestamp,
+    /// The slabs in which it fell silent, and in which that was announced.
+    pub silent: u64,
+    pub dissolved: u64,
+    pub members: Vec<ActorId>,
+}
+
+/// One feed's communities, living and dormant.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Register {
+    /// By cluster.
+    entries: Vec<Option<Box<Entry>>>,
+    clusters: BTreeMap<CommunityId, ClusterId>,
+    /// By actor: the id last published, or 0.
+    labels: Vec<u64>,
+    dormant: BTreeMap<CommunityId, Dormant>,
+    former: BTreeMap<ActorId, CommunityId>,
+    /// How many ids have been given out.
+    pub ids: u64,
+    /// How many events have been announced.
+    pub events: u64,
+}
+
+impl Register {
+    /// How many communities there are.
+    pub fn len(&self) -> usize {
+        self.clusters.len()
+    }
+
+    /// How many (actor, step) nodes they had when each was last measured.
+    pub fn nodes(&self) -> u64 {
+        let nodes = |entry: &Entry| (entry.size as f64 / (1.0 - entry.measures.na)).round() as u64;
+        self.entries.iter().flatten().map(|entry| nodes(entry)).sum()
+    }
+
+    /// Their clusters, oldest id first.
+    pub fn clusters(&self) -> Vec<ClusterId> {
+        self.clusters.values().copied().collect()
+    }
+
+    pub fn cluster_of(&self, id: CommunityId) -> Option<ClusterId> {
+        self.clusters.get(&id).copied()
+    }
+
+    #[inline]
+    pub fn get(&self, cluster: ClusterId) -> Option<&Entry> {
+        self.entries.get(cluster.index())?.as_deref()
+    }
+
+    pub fn get_mut(&mut self, cluster: ClusterId) -> Option<&mut Entry> {
+        self.entries.get_mut(cluster.index())?.as_deref_mut()
+    }
+
+    /// Makes a cluster a community, under a new id.
+    pub fn found(&mut self, cluster: ClusterId, since: Timestamp, slab: u64) -> CommunityId {
+        self.ids += 1;
+        self.insert(cluster, Entry::new(CommunityId(self.ids), since, slab));
+        CommunityId(self.ids)
+    }
+
+    /// Makes a cluster, which must be no community, this one.
+    pub fn insert(&mut self, cluster: ClusterId, entry: Entry) {
+        if self.entries.len() <= cluster.index() {
+            self.entries.resize_with(cluster.index() + 1, || None);
+        }
+        self.clusters.insert(entry.id, cluster);
+        self.entries[cluster.index()] = Some(Box::new(entry));
+    }
+
+    pub fn remove(&mut self, cluster: ClusterId) -> Option<Entry> {
+        let entry = self.entries.get_mut(cluster.index())?.take()?;
+        self.clusters.remove(&entry.id);
+        Some(*entry)
+    }
+
+    /// The community that an actor was last said to be in.
+    #[inline]
+    pub fn label(&self, actor: ActorId) -> Option<CommunityId> {
+        self.labels.get(actor.index()).filter(|&&id| id != 0).map(|&id| CommunityId(id))
+    }
+
+    /// Records that an actor is now said to be in `community`, and marks those that it left and joined.
+    pub fn relabel(&mut self, actor: ActorId, community: Option<CommunityId>) {
+        for id in [self.label(actor), community].into_iter().flatten() {
+            if let Some(entry) = self.cluster_of(id).and_then(|cluster| self.get_mut(cluster)) {
+                entry.stale = true;
+                entry.churn += 1;
+            }
+        }
+        if self.labels.len() <= actor.index() {
+            self.labels.resize(actor.index() + 1, 0);
+        }
+        self.labels[actor.index()] = community.map_or(0, |id| id.0);
+    }
+
+    /// The actors whose cluster is not the community that they were last said to be in.
+    pub fn movers(&self, graph: &Graph) -> Vec<ActorId> {
+        let ids: Vec<_> =
+            self.entries.iter().map(|entry| entry.as_ref().map(|entry| entry.id)).collect();
+        let moved = |&actor: &ActorId| {
+            self.label(actor) != ids.get(graph.partition.of(actor).index()).copied().flatten()
+        };
+        graph.actors.ids().filter(moved).collect()
+    }
+
+    /// Keeps a dissolved community in mind.
+    pub fn lay_to_rest(&mut self, id: CommunityId, dormant: Dormant) {
+        self.former.extend(dormant.members.iter().map(|&actor| (actor, id)));
+        self.dormant.insert(id, dormant);
+    }
+
+    /// The dormant community that most of these actors were in, if they are a fair part of it too.
+    pub fn returning(&self, actors: &[ActorId]) -> Option<(CommunityId, &Dormant)> {
+        let mut counts = BTreeMap::<_, usize>::new();
+        actors
+            .iter()
+            .filter_map(|actor| self.former.get(actor))
+            .for_each(|&id| *counts.entry(id).or_default() += 1);
+        let (id, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
+        let dormant = self.dormant.get(&id)?;
+        (2 * count >= actors.len() && 3 * count >= dormant.members.len()).then_some((id, dormant))
+    }
+
+    /// Stops keeping a dissolved community in mind.
+    pub fn wake(&mut self, id: CommunityId) {
+        for actor in self.dormant.remove(&id).into_iter().flat_map(|dormant| dormant.members) {
+            if self.former.get(&actor) == Some(&id) {
+                self.former.remove(&actor);
+            }
+        }
+    }
+
+    /// Gives up on the communities that have been dormant for too long.
+    pub fn forget(&mut self, slab: u64) {
+        let lost =
+            self.dormant.iter().filter(|(_, dormant)| slab - dormant.dissolved > MEMORY as u64);
+        lost.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().for_each(|id| self.wake(id));
+    }
+
+    /// Whether an actor must keep its slot, though it has no links.
+    pub fn needs(&self, actor: ActorId) -> bool {
+        self.former.contains_key(&actor) || self.label(actor).is_some()
+    }
+
+    /// Whether all that it refers to exists in this graph.
+    pub fn is_sound(&self, graph: &Graph) -> bool {
+        let now = graph.window.number();
+        let listed = |(&id, &cluster): (&CommunityId, &ClusterId)| {
+            let dated = |entry: &Entry| {
+                entry
+                    .born
+                    .max(entry.epoch.unwrap_or(0))
+                    .max(entry.roster.as_ref().map_or(0, |r| r.slab))
+                    <= now
+            };
+            let entry = self.get(cluster).filter(|entry| entry.id == id && dated(entry));
+            entry.is_some()
+                && id.0 <= self.ids
+                && (1..graph.partition.slots()).contains(&cluster.index())
+        };
+        self.clusters.iter().all(listed)
+            && self.entries.iter().flatten().count() == self.clusters.len()
+            && self.dormant.values().all(|dormant| dormant.silent.max(dormant.dissolved) <= now)
+    }
+}
+
+impl Entry {
+    /// A community that is about to be published.
+    pub fn new(id: CommunityId, since: Timestamp, born: u64) -> Self {
+        let measures = Measures::default();
+        Self {
+            id,
+            since,
+            born,
+            epoch: None,
+            size: 0,
+            measures,
+            stale: true,
+            churn: 0,
+            roster: None,
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The test for a split: the newest links fall into two parts, which the earlier ones joined.
+
+use std::f64::consts::LN_2;
+
+use super::bisect::{Bisection, Cut};
+use super::series::{Finding, LEAST_BEFORE, PERSISTENCE, Series, Share};
+use super::subgraph::Edge;
+use crate::engine::knob;
+
+/// The parts are apart when no more than this share of the expected contacts crosses.
+const APART: f64 = 0.25;
+/// They were together when at least this share did.
+const TOGETHER: f64 = 0.6;
+
+/// Looks for a cut in the fewest newest slabs that could prove one. This runs for every changed
+/// community at every step, so it only says whether [`test`] is worth running.
+pub fn screen(
+    bisection: &mut Bisection,
+    members: usize,
+    inner: &[Edge],
+    by_age: &[u32],
+    seed: u64,
+) -> bool {
+    let enough = (knob("EN", 1.5) * members as f64) as u32 + 12;
+    let mut contacts = 0;
+    let Some(oldest) = by_age.iter().enumerate().position(|(age, &count)| {
+        contacts += count;
+        age + 1 >= PERSISTENCE && contacts >= enough
+    }) else {
+        return false;
+    };
+    load(bisection, members, inner, oldest + 1);
+    bisection.search(seed);
+    let cut = bisection.cut();
+    cut.mixing() <= knob("SM", 1.5) * APART
+}
+
+/// Tests the cut that `bisection` holds against all of `inner`, which spans `depth` slabs. On a
+/// finding, `bisection` holds the parts.
+pub fn test(
+    bisection: &mut Bisection,
+    members: usize,
+    inner: &[Edge],
+    depth: usize,
+    min_size: usize,
+) -> Option<Finding> {
+    let crossing = |bisection: &Bisection| {
+        let mut series = Series::new(depth);
+        contacts(bisection, inner)
+            .for_each(|(edge, sides)| series.count(edge.age.into(), sides[0] != sides[1]));
+        series
+    };
+    let series = crossing(bisection);
+    let falls =
+        series.shifts(LEAST_BEFORE).filter(|shift| shift.after.rate() < shift.before.rate());
+    let slabs = falls
+        .filter(|shift| shift.lasts)
+        .max_by(|a, b| a.surprise().total_cmp(&b.surprise()))?
+        .slabs;
+    load(bisection, members, inner, slabs);
+    bisection.polish();
+    let shift = crossing(bisection).shift(slabs);
+
+    // A pair that keeps in touch says the same thing in every slab, so it counts once.
+    let (newer, older): (Vec<_>, Vec<_>) =
+        contacts(bisection, inner).partition(|(edge, _)| usize::from(edge.age) < slabs);
+    let (after, before) = (cut_of_pairs(newer), cut_of(&older));
+    let sizes = bisection.sizes();
+    let whole = |side: usize| sizes[side] >= min_size && after.within[side] >= sizes[side] as f64;
+    if !(shift.lasts
+        && whole(0)
+        && whole(1)
+        && after.mixing() <= knob("AP", APART)
+        && before.mixing() >= knob("TG", TOGETHER))
+    {
+        return None;
+    }
+    // The earlier links had no say in the cut, so they give a fair rate for it. The later ones chose
+    // it from 2^n cuts, and pay for that.
+    let rate = shift.before.rate();
+    let doubt = (shift.dispersion * rate * (1.0 - rate) / shift.before.trials).sqrt();
+    let usual = after.expected().min(rate - doubt);
+    let now = Share { hits: after.across, trials: after.total() };
+    let score = (now.surprise(usual) - LN_2 * (sizes[0] + sizes[1] - 1) as f64) / shift.dispersion;
+    (now.rate() < usual).then_some(Finding { slabs, depth, score })
+}
+
+fn load(bisection: &mut Bisection, members: usize, inner: &[Edge], slabs: usize) {
+    let newest = inner.iter().filter(|edge| edge.contact & (usize::from(edge.age) < slabs));
+    bisection.load(members, newest.map(|edge| (edge.from, edge.to, 1.0)));
+}
+
+/// The contacts whose ends both have a side.
+fn contacts<'a>(
+    bisection: &Bisection,
+    inner: &'a [Edge],
+) -> impl Iterator<Item = (&'a Edge, [bool; 2])> {
+    let sides =
+        |edge: &'a Edge| Some((edge, [bisection.side(edge.from)?, bisection.side(edge.to)?]));
+    inner.iter().filter(|edge| edge.contact).filter_map(sides)
+}
+
+fn cut_of(contacts: &[(&Edge, [bool; 2])]) -> Cut {
+    let mut cut = Cut::default();
+    contacts.iter().for_each(|&(_, sides)| cut.add(sides, 1.0));
+    cut
+}
+
+fn cut_of_pairs(mut contacts: Vec<(&Edge, [bool; 2])>) -> Cut {
+    contacts.sort_unstable_by_key(|(edge, _)| (edge.from, edge.to));
+    contacts.dedup_by_key(|(edge, _)| (edge.from, edge.to));
+    cut_of(&contacts)
+}

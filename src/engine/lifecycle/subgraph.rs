@@ -1,0 +1,59 @@
+//! One cluster's links, copied out in the form that a survey reads many times.
+
+use crate::engine::graph::{ClusterId, End, Graph};
+
+/// A link that a member of the cluster has.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Edge {
+    /// The member's place.
+    pub from: u32,
+    /// The other member's place or, on the border, the other cluster.
+    pub to: u32,
+    pub weight: u16,
+    pub age: u8,
+    pub contact: bool,
+}
+
+/// A cluster's links. Its buffers are used again and again.
+#[derive(Debug, Default)]
+pub struct Subgraph {
+    inner: Vec<Edge>,
+    border: Vec<Edge>,
+    lengths: [usize; 2],
+}
+
+impl Subgraph {
+    /// Copies out the links of the newest `depth` slabs, in time that follows their number.
+    pub fn gather(&mut self, graph: &Graph, cluster: ClusterId, depth: usize) {
+        let now = graph.window.number();
+        let (mut inner, mut border) = (0, 0);
+        for (from, &id) in (0..).zip(graph.members(cluster)) {
+            let ends = &graph.actors[id].ends;
+            if self.inner.len() <= inner.max(border) + ends.len() {
+                self.inner.resize(2 * (inner.max(border) + ends.len()) + 1, Edge::default());
+                self.border.resize(self.inner.len(), Edge::default());
+            }
+            for end in ends.iter().rev().take_while(|end| end.age(now) < depth) {
+                let seat = graph.partition.seat(end.peer);
+                let (weight, age, contact) =
+                    (end.weight() as u16, end.age(now) as u8, end.is(End::CONTACT));
+                // Which list a link belongs in cannot be predicted, so write to both and keep one.
+                self.inner[inner] = Edge { from, to: seat.place, weight, age, contact };
+                self.border[border] = Edge { from, to: seat.cluster.0, weight, age, contact };
+                inner += usize::from((seat.cluster == cluster) & (from < seat.place));
+                border += usize::from(seat.cluster != cluster);
+            }
+        }
+        self.lengths = [inner, border];
+    }
+
+    /// The links between members, each once.
+    pub fn inner(&self) -> &[Edge] {
+        &self.inner[..self.lengths[0]]
+    }
+
+    /// The links to other clusters.
+    pub fn border(&self) -> &[Edge] {
+        &self.border[..self.lengths[1]]
+    }
+}
