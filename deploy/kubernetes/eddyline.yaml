@@ -65,9 +65,12 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  name: eddyline
+  name: eddyline-replicas
   labels: { app.kubernetes.io/name: eddyline }
 spec:
+  clusterIP: None
+  # The page is most wanted when something is wrong.
+  publishNotReadyAddresses: true
   selector: { app.kubernetes.io/name: eddyline }
   ports:
     - { name: page, port: 8080, targetPort: page }

@@ -124,6 +124,11 @@ impl Telemetry {
         state.health.ready(Instant::now(), restoring.map(|shard| shard.number))
     }
 
+    /// Whether it holds a shard, so that its page has something to show: `/activez`.
+    pub fn active(&self) -> bool {
+        self.state().shards.values().any(|shard| shard.restore.is_none())
+    }
+
     /// How far the work has come.
     pub fn totals(&self) -> Totals {
         let (state, metrics) = (self.state(), &self.0.metrics);

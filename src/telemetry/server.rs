@@ -1,5 +1,6 @@
 //! The routes for Prometheus and for probes.
 
+use std::fmt::Display;
 use std::net::SocketAddr;
 
 use anyhow::Context;
@@ -11,7 +12,7 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 use tokio::net::TcpListener;
 
-use super::{Telemetry, Unwell};
+use super::Telemetry;
 
 /// Claims the address, so that a clash is reported before any work begins.
 pub async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
@@ -22,12 +23,13 @@ pub async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     Ok(listener)
 }
 
-/// Serves `/metrics`, `/healthz` and `/readyz` until the future is dropped.
+/// Serves `/metrics` and the probes until the future is dropped.
 pub async fn serve(listener: TcpListener, telemetry: Telemetry) -> std::io::Result<()> {
     let routes = Router::new()
         .route("/metrics", get(metrics))
         .route("/healthz", get(async |State(of): State<Telemetry>| verdict(of.alive())))
-        .route("/readyz", get(async |State(of): State<Telemetry>| verdict(of.ready())));
+        .route("/readyz", get(async |State(of): State<Telemetry>| verdict(of.ready())))
+        .route("/activez", get(active));
     axum::serve(listener, routes.with_state(telemetry)).await
 }
 
@@ -35,7 +37,11 @@ async fn metrics(State(telemetry): State<Telemetry>) -> impl IntoResponse {
     ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], telemetry.render())
 }
 
-fn verdict(health: Result<(), Unwell>) -> (StatusCode, String) {
+async fn active(State(telemetry): State<Telemetry>) -> impl IntoResponse {
+    verdict(if telemetry.active() { Ok(()) } else { Err("holds no shard") })
+}
+
+fn verdict(health: Result<(), impl Display>) -> (StatusCode, String) {
     match health {
         Ok(()) => (StatusCode::OK, "ok\n".into()),
         Err(why) => (StatusCode::SERVICE_UNAVAILABLE, format!("{why}\n")),

@@ -94,16 +94,19 @@ fn readiness_says_what_is_missing_while_liveness_holds() {
         let get = |path| http_get(&format!("http://{address}/{path}")).unwrap();
         assert_eq!((get("readyz"), get("healthz").0), ((status, format!("{text}\n")), 200));
     };
+    let active = || http_get(&format!("http://{address}/activez")).unwrap().0;
 
     expect(503, "waiting to join the consumer group");
     telemetry.joined();
     expect(200, "ok");
+    assert_eq!(active(), 503);
     let mut shard = telemetry.shard_assigned(2);
     expect(503, "restoring shard 2");
     shard.restored(&[]);
     expect(200, "ok");
     telemetry.broker_down("refused");
     expect(503, "Kafka does not answer");
+    assert_eq!(active(), 200);
     telemetry.broker_up();
     expect(200, "ok");
     telemetry.stopping();
