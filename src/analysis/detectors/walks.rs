@@ -3,8 +3,6 @@
 //! Node i's vector has P(i → k) / √strength(k) at each k. Walks are reversible, so those that start
 //! from a block of nodes give that block of every vector, and a block is walked at once.
 
-use std::cmp::Ordering;
-
 use super::TooLarge;
 use crate::analysis::{Graph, Progress};
 
@@ -12,8 +10,6 @@ use crate::analysis::{Graph, Progress};
 const MAX_BYTES: f64 = 4e9;
 /// The most edges that all blocks of walks may cross: a few minutes' worth.
 const MAX_CROSSINGS: f64 = 5e10;
-/// How many blocks are walked to foresee both.
-const SAMPLES: usize = 8;
 
 const LANES: usize = 16;
 type Block = [f32; LANES];
@@ -35,15 +31,29 @@ impl Walk {
     }
 
     /// The weighted mean, in which `other` has the given share.
-    pub fn blend(&self, other: &Self, share: f32) -> Self {
-        let least = self.places.len().max(other.places.len());
-        let mut mean =
-            Self { places: Vec::with_capacity(least), blocks: Vec::with_capacity(least) };
-        self.zip(other, |place, a, b| {
-            mean.places.push(place);
-            mean.blocks.push(std::array::from_fn(|lane| a[lane] + (b[lane] - a[lane]) * share));
-        });
+    pub fn blend(mut self, other: Self, share: f32) -> Self {
+        let mix = |a: &Block, b: &Block| {
+            std::array::from_fn(|lane| a[lane] + (b[lane] - a[lane]) * share)
+        };
+        if self.places == other.places {
+            self.blocks.iter_mut().zip(&other.blocks).for_each(|(a, b)| *a = mix(a, b));
+            return self;
+        }
+        let mut room = 0;
+        self.zip(&other, |_, _, _| room += 1);
+        let mut mean = Self::with_room(room);
+        self.zip(&other, |place, a, b| mean.push(place, mix(a, b)));
         mean
+    }
+
+    fn with_room(blocks: usize) -> Self {
+        Self { places: Vec::with_capacity(blocks), blocks: Vec::with_capacity(blocks) }
+    }
+
+    #[inline]
+    fn push(&mut self, place: u32, block: Block) {
+        self.places.push(place);
+        self.blocks.push(block);
     }
 
     #[inline]
@@ -52,55 +62,50 @@ impl Walk {
         while i < self.places.len() || j < other.places.len() {
             let place = |walk: &Self, at: usize| walk.places.get(at).copied().unwrap_or(u32::MAX);
             let (a, b) = (place(self, i), place(other, j));
-            match a.cmp(&b) {
-                Ordering::Less => visit(a, &self.blocks[i], &ZEROS),
-                Ordering::Equal => visit(a, &self.blocks[i], &other.blocks[j]),
-                Ordering::Greater => visit(b, &ZEROS, &other.blocks[j]),
-            }
+            let ours = if a <= b { &self.blocks[i] } else { &ZEROS };
+            visit(a.min(b), ours, if b <= a { &other.blocks[j] } else { &ZEROS });
             (i, j) = (i + usize::from(a <= b), j + usize::from(b <= a));
         }
     }
 }
 
-/// Folds the lanes in halves, which the compiler can do four at a time.
-#[inline]
+/// Keeps eight sums apart, so that the compiler can work on them at once.
+#[inline(always)]
 fn distance(a: &Block, b: &Block) -> f64 {
-    let squares: Block = std::array::from_fn(|lane| (a[lane] - b[lane]) * (a[lane] - b[lane]));
-    let fold = |lane: usize| {
-        (squares[lane] + squares[lane + 4]) + (squares[lane + 8] + squares[lane + 12])
-    };
-    let sums: [f32; 4] = std::array::from_fn(fold);
-    f64::from((sums[0] + sums[2]) + (sums[1] + sums[3]))
+    let mut sums = [0.0; 8];
+    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
+        (0..8).for_each(|lane| sums[lane] += (a[lane] - b[lane]) * (a[lane] - b[lane]));
+    }
+    (0..4).map(|lane| sums[lane] + sums[lane + 4]).sum::<f32>().into()
 }
 
 /// Each node's vector, and the squared distance across each edge, in the graph's order of edges.
 ///
-/// `order` lists the nodes so that close ones come together, which leaves more blocks empty.
+/// The more alike the nodes that are numbered together, the more blocks are empty.
 pub fn walk(
     graph: &Graph,
-    order: &[u32],
     length: u32,
     progress: &Progress,
 ) -> Result<(Vec<Walk>, Vec<f64>), TooLarge> {
+    let mut walks: Vec<Walk> =
+        count_blocks(graph, length)?.into_iter().map(Walk::with_room).collect();
     let mut walker = Walker::new(graph, length);
-    let mut walks = walker.make_room(order)?;
-    let mut edges = vec![Vec::new(); graph.len()];
+    let mut incident = vec![Vec::new(); graph.len()];
     for (edge, (a, b, _)) in (0u32..).zip(graph.edges()) {
-        edges[a as usize].push((b, edge));
-        edges[b as usize].push((a, edge));
+        incident[a as usize].push((b, edge));
+        incident[b as usize].push((a, edge));
     }
 
     let mut distances = vec![0.0; graph.edge_count()];
-    for (place, starts) in (0..).zip(order.chunks(LANES)) {
-        progress.set(place as usize * LANES, 2 * graph.len());
-        walker.walk(starts);
+    for place in 0..graph.len().div_ceil(LANES) {
+        progress.set(place * LANES, 2 * graph.len());
+        walker.walk(place);
         for &node in &walker.reached {
-            let block = &walker.here[node as usize];
-            walks[node as usize].places.push(place);
-            walks[node as usize].blocks.push(*block);
-            for &(other, edge) in &edges[node as usize] {
+            let block = &walker.here[node as usize].0;
+            walks[node as usize].push(place as u32, *block);
+            for &(other, edge) in &incident[node as usize] {
                 if node < other || !walker.is_reached[other as usize] {
-                    distances[edge as usize] += distance(block, &walker.here[other as usize]);
+                    distances[edge as usize] += distance(block, &walker.here[other as usize].0);
                 }
             }
         }
@@ -108,17 +113,57 @@ pub fn walk(
     Ok((walks, distances))
 }
 
+/// How many blocks each node's vector will have. It follows 64 blocks at once, a bit for each.
+fn count_blocks(graph: &Graph, length: u32) -> Result<Vec<usize>, TooLarge> {
+    let passes = graph.len().div_ceil(64 * LANES);
+    let sweep = f64::from(length) * (graph.len() + 2 * graph.edge_count()) as f64;
+    // This count's own steps weigh tenfold, so that a refusal never takes long.
+    let (mut counts, mut bytes, mut crossings) =
+        (vec![0; graph.len()], 0.0, 10.0 * passes as f64 * sweep);
+    for pass in 0..passes {
+        let own = |node: usize| u64::from(node / (64 * LANES) == pass) << (node / LANES % 64);
+        let mut bits: Vec<u64> = (0..graph.len()).map(own).collect();
+        for _ in 0..length {
+            let near =
+                |node: u32| graph.neighbours(node).iter().map(|next| next.node).chain([node]);
+            bits = graph
+                .nodes()
+                .map(|node| near(node).fold(0, |all, n| all | bits[n as usize]))
+                .collect();
+        }
+        for (node, blocks) in graph.nodes().zip(bits.into_iter().map(u64::count_ones)) {
+            counts[node as usize] += blocks as usize;
+            bytes += f64::from(blocks) * (size_of::<Block>() + size_of::<u32>()) as f64;
+            crossings += f64::from(blocks * length) * graph.neighbours(node).len() as f64;
+        }
+        let excess = match (bytes > MAX_BYTES, crossings > MAX_CROSSINGS) {
+            (true, _) => format!("{:.0} GB", MAX_BYTES / 1e9),
+            (_, true) => format!("{MAX_CROSSINGS:.0e} steps"),
+            _ => continue,
+        };
+        return Err(TooLarge(format!(
+            "the walks from its {} nodes would take over {excess}",
+            graph.len()
+        )));
+    }
+    Ok(counts)
+}
+
+/// A block that fills one line of the cache.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Line(Block);
+
 struct Walker<'a> {
     graph: &'a Graph,
     length: u32,
     /// As in Pons and Latapy's code, each node has a loop as heavy as its mean edge.
     loops: Vec<f32>,
     /// The chance of being at each node, over the node's strength.
-    here: Vec<Block>,
-    next: Vec<Block>,
+    here: Vec<Line>,
+    next: Vec<Line>,
     reached: Vec<u32>,
     is_reached: Vec<bool>,
-    crossings: usize,
 }
 
 impl<'a> Walker<'a> {
@@ -129,71 +174,55 @@ impl<'a> Walker<'a> {
             graph,
             length,
             loops: graph.nodes().map(mean).collect(),
-            here: vec![ZEROS; graph.len()],
-            next: vec![ZEROS; graph.len()],
+            here: vec![Line(ZEROS); graph.len()],
+            next: vec![Line(ZEROS); graph.len()],
             reached: Vec::new(),
             is_reached: vec![false; graph.len()],
-            crossings: 0,
         }
     }
 
-    /// Empty vectors with about the room that they will need, going by a sample of the blocks.
-    fn make_room(&mut self, order: &[u32]) -> Result<Vec<Walk>, TooLarge> {
-        let blocks = order.len().div_ceil(LANES);
-        let sample = order.chunks(LANES).step_by(blocks.div_ceil(SAMPLES).max(1));
-        let (taken, mut hits) = (sample.len(), vec![0; order.len()]);
-        for starts in sample {
-            self.walk(starts);
-            self.reached.iter().for_each(|&node| hits[node as usize] += 1);
-        }
-        let scale = blocks as f64 / taken.max(1) as f64;
-        let bytes = scale * (hits.iter().sum::<usize>() * (size_of::<Block>() + 4)) as f64;
-        let crossings = scale * self.crossings as f64;
-        if bytes > MAX_BYTES || crossings > MAX_CROSSINGS {
-            return Err(TooLarge(format!(
-                "the walks from its {} nodes would take about {:.1} GB and {crossings:.1e} steps, \
-                 and the limits are {:.0} GB and {MAX_CROSSINGS:.0e}",
-                order.len(),
-                bytes / 1e9,
-                MAX_BYTES / 1e9
-            )));
-        }
-        let room = |hits| if hits == taken { blocks } else { 0 };
-        let empty =
-            |room| Walk { places: Vec::with_capacity(room), blocks: Vec::with_capacity(room) };
-        Ok(hits.into_iter().map(room).map(empty).collect())
-    }
-
-    fn walk(&mut self, starts: &[u32]) {
-        let Self { graph, loops, here, next, reached, is_reached, crossings, .. } = self;
+    /// Walks from the nodes of one block.
+    fn walk(&mut self, place: usize) {
+        let Self { graph, loops, here, next, reached, is_reached, .. } = self;
         let strength = |node: u32| graph.strength(node) as f32 + loops[node as usize];
         for node in reached.drain(..) {
-            (here[node as usize], is_reached[node as usize]) = (ZEROS, false);
+            (here[node as usize], is_reached[node as usize]) = (Line(ZEROS), false);
         }
-        for (lane, &node) in starts.iter().enumerate() {
-            here[node as usize][lane] = strength(node).sqrt().recip();
+        for (lane, node) in graph.nodes().skip(place * LANES).take(LANES).enumerate() {
+            here[node as usize].0[lane] = strength(node).sqrt().recip();
             is_reached[node as usize] = true;
             reached.push(node);
         }
         for _ in 0..self.length {
             for at in 0..reached.len() {
-                let (node, block) = (reached[at], here[reached[at] as usize]);
-                let mut send = |to: u32, weight: f32| {
-                    let sums = &mut next[to as usize];
-                    *sums = std::array::from_fn(|lane| sums[lane] + block[lane] * weight);
-                    if !std::mem::replace(&mut is_reached[to as usize], true) {
-                        reached.push(to);
+                let node = reached[at];
+                let Line(block) = here[node as usize];
+                add(&mut next[node as usize].0, &block, loops[node as usize]);
+                for to in graph.neighbours(node) {
+                    add(&mut next[to.node as usize].0, &block, to.weight as f32);
+                    if !std::mem::replace(&mut is_reached[to.node as usize], true) {
+                        reached.push(to.node);
                     }
-                };
-                send(node, loops[node as usize]);
-                graph.neighbours(node).iter().for_each(|to| send(to.node, to.weight as f32));
-                *crossings += graph.neighbours(node).len();
+                }
+            }
+            // In order, memory is read from end to end. That is worth a scan once many are reached.
+            if reached.len() > graph.len() / 16 {
+                reached.clear();
+                reached.extend(graph.nodes().filter(|&node| is_reached[node as usize]));
             }
             for &node in reached.iter() {
                 let scale = strength(node).recip();
-                here[node as usize] =
-                    std::mem::take(&mut next[node as usize]).map(|sum| sum * scale);
+                for (chance, sum) in
+                    here[node as usize].0.iter_mut().zip(&mut next[node as usize].0)
+                {
+                    *chance = std::mem::take(sum) * scale;
+                }
             }
         }
     }
+}
+
+#[inline(always)]
+fn add(sums: &mut Block, block: &Block, weight: f32) {
+    sums.iter_mut().zip(block).for_each(|(sum, chance)| *sum += chance * weight);
 }

@@ -13,8 +13,13 @@ use crate::analysis::{Graph, Partition, Progress};
 use crate::engine::modularity::Objective;
 
 pub fn detect(graph: &Graph, tuning: &Tuning, progress: &Progress) -> Result<Partition, TooLarge> {
-    let order = modularity::louvain(graph, &Tuning::default(), progress).members().concat();
-    let (walks, distances) = walks::walk(graph, &order, tuning.walk_length, progress)?;
+    let order = alike_together(graph, progress);
+    let mut numbers = vec![0; graph.len()];
+    (0..).zip(&order).for_each(|(number, &node)| numbers[node as usize] = number);
+    let edges =
+        graph.edges().map(|(a, b, weight)| (numbers[a as usize], numbers[b as usize], weight));
+    let graph = &Graph::weighted(graph.len(), edges);
+    let (walks, distances) = walks::walk(graph, tuning.walk_length, progress)?;
     let mut tree = Tree::new(graph, walks, &distances);
 
     let objective = Objective::new(1.0, graph.volume());
@@ -23,13 +28,29 @@ pub fn detect(graph: &Graph, tuning: &Tuning, progress: &Progress) -> Result<Par
         progress.set(graph.len() + joins.len(), 2 * graph.len());
         let [a, b] = pair.ends.map(|end| &tree.clusters[end as usize]);
         gained += objective.gain(objective.affinity(pair.weight, a.volume, b.volume));
-        joins.push((a.node, b.node));
+        joins.push((order[a.node as usize], order[b.node as usize]));
         if gained > best.0 {
             best = (gained, joins.len());
         }
         tree.join(pair);
     }
     Ok(Partition::joining(graph.len(), joins.into_iter().take(best.1)))
+}
+
+/// The nodes by community, and then by the busiest nodes near them, which decide where walks go.
+fn alike_together(graph: &Graph, progress: &Progress) -> Vec<u32> {
+    let communities = modularity::louvain(graph, &Tuning::default(), progress);
+    let hub = |node: u32| {
+        let near = graph.neighbours(node).iter().map(|next| next.node).chain([node]);
+        near.max_by_key(|&next| graph.strength(next)).unwrap_or(node)
+    };
+    let hubs: Vec<u32> = graph.nodes().map(hub).collect();
+    let mut order: Vec<u32> = graph.nodes().collect();
+    order.sort_by_cached_key(|&node| {
+        let hub = hubs[node as usize];
+        (communities.of(node), hubs[hub as usize], hub, graph.neighbours(node).len())
+    });
+    order
 }
 
 /// Two adjacent clusters.
@@ -161,7 +182,7 @@ impl Tree {
             node: a.node,
             size,
             volume: a.volume + b.volume,
-            walk: a.walk.blend(&b.walk, (b.size / size) as f32),
+            walk: a.walk.blend(b.walk, (b.size / size) as f32),
             pairs: pairs.into_iter().map(|(id, _)| id).collect(),
             queue: entries.into(),
         });
