@@ -4,8 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashMap;
+use indicatif::ProgressBar;
 
-use super::{Link, Links};
+use super::{Link, Links, Progress};
 use crate::config::input::Input;
 use crate::engine::links::Resolver;
 use crate::files::{Row, Source};
@@ -24,13 +25,21 @@ impl Links {
         feed: Option<&str>,
         input: &Input,
     ) -> Result<Self> {
-        let source = Source::open(file, input)?;
+        let mut source = Source::open(file, input)?;
         let step = step.map_or_else(|| source.choose_step(), Ok)?;
+        let (bytes, progress) = (ProgressBar::hidden(), Progress::new("reading"));
+        source.show_progress(bytes.clone());
+        let read = |reader: &mut Reader<'_>, row: Row<'_, '_>| {
+            if row.line.is_multiple_of(1 << 16) {
+                progress.set(bytes.position() as usize, bytes.length().unwrap_or(0) as usize);
+            }
+            reader.row(row, Reader::record)
+        };
         let mut reader = Reader::new(step, feed);
-        source.rows(|row| reader.row(row, Reader::record))?;
+        source.rows(|row| read(&mut reader, row))?;
         if reader.disordered && reader.order_matters {
             reader = Reader::new(step, feed);
-            source.sorted(|row| reader.row(row, Reader::record))?;
+            source.sorted(|row| read(&mut reader, row))?;
         }
         reader.finish().checked(file, feed)
     }
@@ -66,8 +75,8 @@ struct Reader<'a> {
     actors: HashMap<Name, u32>,
     resolver: Resolver,
     wanted: Option<&'a str>,
-    /// The first record's feed; the unnamed one has the empty name.
-    feed: Option<Name>,
+    /// The first record's feed, once there is a record.
+    feed: Option<Option<Name>>,
     latest: Timestamp,
     disordered: bool,
     /// Whether a record had an id or a resource. Plain links mean the same in any order.
@@ -106,15 +115,15 @@ impl<'a> Reader<'a> {
                 return Ok(());
             }
         };
-        let feed = record.feed.as_deref().unwrap_or_default();
-        if self.wanted.is_some_and(|wanted| wanted != feed) {
+        let feed = record.feed.as_deref();
+        if self.wanted.is_some_and(|wanted| wanted != feed.unwrap_or_default()) {
             return Ok(());
         }
-        let first = self.feed.get_or_insert_with(|| feed.into());
+        let first = self.feed.get_or_insert_with(|| feed.map(Name::from)).as_deref();
         if first != feed {
+            let (line, [a, b]) = (row.line, [first, feed].map(Option::unwrap_or_default));
             bail!(
-                "line {}: the feeds {first:?} and {feed:?} are separate graphs; pick one with --feed",
-                row.line
+                "line {line}: the feeds {a:?} and {b:?} are separate graphs; pick one with --feed"
             );
         }
         take(self, record);

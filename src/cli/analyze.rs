@@ -1,12 +1,13 @@
 //! `eddyline analyze`.
 
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 use super::replay::InputFlags;
 use crate::analysis::Links;
-use crate::analysis::temporal::{Findings, Method, Summary, Truth};
+use crate::analysis::temporal::{FILES, Findings, Method, Summary, Truth};
 use crate::config::Config;
 use crate::model::Span;
 
@@ -39,13 +40,21 @@ pub fn run(args: Args, mut config: Config) -> anyhow::Result<()> {
     let Args { file, out, method, .. } = &args;
     args.input.apply(&mut config.input);
     method.tuning.validate()?;
+    for input in args.truth.iter().chain([file]).filter_map(|input| input.canonicalize().ok()) {
+        ensure!(
+            FILES.iter().all(|name| out.join(name).canonicalize().ok().as_ref() != Some(&input)),
+            "the output would overwrite {}; choose another folder for --out",
+            input.display()
+        );
+    }
+    let step = args.step.or(Some(config.engine.step).filter(|&step| step != Span::DAY));
     let truth = args.truth.as_deref().map(Truth::read).transpose()?;
     let links = if args.labels {
         Links::load_labelled(file, args.feed.as_deref(), &config.input)?
     } else {
-        Links::load(file, args.step, args.feed.as_deref(), &config.input)?
+        Links::load(file, step, args.feed.as_deref(), &config.input)?
     };
-    if args.step.is_none() && !args.labels {
+    if step.is_none() && !args.labels {
         eprintln!("step: {} (chosen from the data; set it with --step)", links.step);
     }
     links.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
@@ -56,22 +65,31 @@ pub fn run(args: Args, mut config: Config) -> anyhow::Result<()> {
     std::fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
     let findings = Findings::new(&links, *method, truth.as_ref())?;
     findings.write(out, &file.file_name().unwrap_or_default().to_string_lossy())?;
-    describe(&findings.summary);
-    println!("detection: {:.4} s", findings.detection.as_secs_f64());
-    println!("report: {}", out.join("report.html").display());
+    if let Summary { actors, actors_without_truth: Some(unknown @ 1..), .. } = findings.summary {
+        eprintln!("warning: the truth has no group for {unknown} of {actors} actors");
+    }
+    // The results are in their files, so a closed pipe is no failure.
+    let _ = describe(&findings, out, &mut io::stdout());
     Ok(())
 }
 
-fn describe(summary: &Summary) {
-    let Summary { actors, temporal_nodes, distinct_links, communities, .. } = summary;
-    if let Some(unknown @ 1..) = summary.actors_without_truth {
-        eprintln!("warning: the truth has no group for {unknown} of {actors} actors");
+fn describe(findings: &Findings<'_>, out: &Path, to: &mut impl Write) -> io::Result<()> {
+    let Summary {
+        actors,
+        temporal_nodes,
+        distinct_links,
+        communities,
+        modularity,
+        dissimilarity,
+        ..
+    } = findings.summary;
+    writeln!(to, "actors: {actors}\ntemporal nodes: {temporal_nodes}")?;
+    writeln!(to, "distinct links: {distinct_links}\ncommunities: {communities}")?;
+    for (name, value) in [("modularity", modularity), ("dissimilarity", dissimilarity)] {
+        if let Some(value) = value {
+            writeln!(to, "{name}: {value:.4}")?;
+        }
     }
-    println!("actors: {actors}\ntemporal nodes: {temporal_nodes}");
-    println!("distinct links: {distinct_links}\ncommunities: {communities}");
-    for (name, value) in
-        [("modularity", summary.modularity), ("dissimilarity", summary.dissimilarity)]
-    {
-        value.inspect(|value| println!("{name}: {value:.4}"));
-    }
+    writeln!(to, "detection: {:.4} s", findings.detection.as_secs_f64())?;
+    writeln!(to, "report: {}", out.join("report.html").display())
 }

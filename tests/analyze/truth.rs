@@ -16,7 +16,7 @@ fn every_spelling_gives_the_same_groups() {
         .collect();
     let spellings = [
         "node,group\nAna B,x\nbø,y\n",
-        "Ana B,x\nbø,y",
+        "node,group\rAna B,x\rbø,y",
         "\u{feff}Node;GROUP\r\nAna B;x\r\n;\r\nbø;y\r\n",
         "Our teams, spring\n\ngroup,note,actor\nx,,\"Ana B\"\n y ,new, bø \nx,again,Ana B\n",
         "node|group\nAna B|x\nbø|y\ncy|\n",
@@ -31,9 +31,9 @@ fn every_spelling_gives_the_same_groups() {
 fn an_unclear_file_is_refused_with_the_cause() {
     for (text, cause) in [
         ("node,group\nana,x\nana,y\n", r#"line 3: "ana" is in both "x" and "y""#),
-        ("ana,x,1\nbo,y,2\n", "no header names `node` and `group`"),
+        ("ana,x,1\nbo,y,2\n", "no header with the columns node, group"),
         ("node,group\n", "no row has both"),
-        ("", "no row has both"),
+        ("", "no header"),
     ] {
         let message = read(text.as_bytes()).unwrap_err();
         assert!(message.contains(cause), "{text:?}: {message}");

@@ -13,6 +13,10 @@ use crate::analysis::detectors::{self, Algorithm, Tuning};
 use crate::analysis::{Cell, Cover, Links, Progress, Table};
 use crate::model::{Measures, Span};
 
+/// The files that findings are written to.
+pub const FILES: [&str; 6] =
+    ["nodes.csv", "communities.csv", "actors.csv", "rejected.jsonl", "report.html", "summary.json"];
+
 /// How communities are found. The default is the paper's way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, clap::Args)]
 pub struct Method {
@@ -137,20 +141,22 @@ impl<'a> Findings<'a> {
         Ok(Self { graph, cover, profiles, careers, summary, detection })
     }
 
-    /// Writes every output file into `folder`. The report names `source` as its input.
+    /// Writes its [`FILES`] into `folder`. The report names `source` as its input.
     pub fn write(&self, folder: &Path, source: &str) -> Result<()> {
-        self.write_nodes(&folder.join("nodes.csv"))?;
-        self.write_communities(&folder.join("communities.csv"))?;
-        self.write_actors(&folder.join("actors.csv"))?;
+        let [nodes, communities, actors, rejects, report, summary] =
+            FILES.map(|name| folder.join(name));
+        self.write_nodes(&nodes)?;
+        self.write_communities(&communities)?;
+        self.write_actors(&actors)?;
         let mut rejected = String::new();
         for record in &self.graph.source.rejected {
             rejected += &(serde_json::to_string(record)? + "\n");
         }
         let cannot = || format!("cannot write in {}", folder.display());
-        fs::write(folder.join("rejected.jsonl"), rejected).with_context(cannot)?;
-        self.report(source).write(&folder.join("report.html")).with_context(cannot)?;
-        let summary = serde_json::to_string_pretty(&self.summary)? + "\n";
-        fs::write(folder.join("summary.json"), summary).with_context(cannot)
+        fs::write(rejects, rejected).with_context(cannot)?;
+        self.report(source).write(&report).with_context(cannot)?;
+        let figures = serde_json::to_string_pretty(&self.summary)? + "\n";
+        fs::write(summary, figures).with_context(cannot)
     }
 
     /// A node has a row for each of its communities, or one with an empty cell if it has none.

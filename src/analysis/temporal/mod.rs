@@ -6,7 +6,7 @@ mod repair;
 mod report;
 mod truth;
 
-pub use findings::{Findings, Method, Summary};
+pub use findings::{FILES, Findings, Method, Summary};
 use foldhash::HashMap;
 pub use measures::{Career, Profile};
 pub use truth::Truth;

@@ -5,15 +5,16 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use csv::StringRecord;
 use foldhash::HashMap;
 
 use super::TemporalGraph;
 use crate::analysis::Cover;
+use crate::files::{columns_of, open_text};
 use crate::model::Name;
 
-const ACTOR_HEADINGS: [&str; 4] = ["node", "actor", "id", "name"];
-const GROUP_HEADINGS: [&str; 4] = ["group", "community", "class", "label"];
+/// What else the columns `node` and `group` may be called.
+const OTHER_HEADINGS: [[&str; 2]; 3] =
+    [["actor", "group"], ["actor", "community"], ["node", "community"]];
 
 /// Each actor's true group.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,13 +26,12 @@ impl Truth {
         Self(pairs.into_iter().map(|(actor, group)| (actor.into(), group.into())).collect())
     }
 
-    /// Reads a table with the columns `node` and `group`. If it has no others, it needs no header.
+    /// Reads a table with the columns `node` and `group`.
     pub fn read(file: &Path) -> Result<Self> {
         let read = || {
             let mut text = String::new();
-            encoding_rs_io::DecodeReaderBytes::new(std::fs::File::open(file)?)
-                .read_to_string(&mut text)?;
-            Self::parse(&text)
+            open_text(file)?.read_to_string(&mut text)?;
+            Self::parse(&text.replace("\r\n", "\n").replace('\r', "\n"))
         };
         read().with_context(|| format!("cannot read the truth in {}", file.display()))
     }
@@ -42,35 +42,11 @@ impl Truth {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let mut tables = Vec::new();
-        for separator in *b" |\t;," {
-            let mut reader = csv::ReaderBuilder::new();
-            reader.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
-            tables.push(
-                reader.from_reader(text.as_bytes()).records().collect::<Result<Vec<_>, _>>()?,
-            );
-        }
-        let filled = |row: &StringRecord| row.iter().filter(|cell| !cell.is_empty()).count();
-        let fit = |rows: &Vec<StringRecord>| {
-            (
-                rows.iter().any(|row| header(row).is_some()),
-                rows.iter().filter(|row| filled(row) == 2).count(),
-            )
-        };
-        let rows = tables.into_iter().max_by_key(fit).unwrap_or_default();
-        let named = rows.iter().enumerate().find_map(|(at, row)| Some((at + 1, header(row)?)));
-        let (first, (actor, group)) = named.unwrap_or((0, (0, 1)));
-
+        let other = || OTHER_HEADINGS.into_iter().find_map(|names| columns_of(text, names).ok());
+        let rows = columns_of(text, ["node", "group"]).or_else(|error| other().ok_or(error))?;
         let mut truth = Self::default();
-        for row in &rows[first..] {
-            let line = row.position().map_or(0, csv::Position::line);
-            ensure!(
-                named.is_some() || filled(row) <= 2,
-                "line {line} has more than two values, and no header names `node` and `group`"
-            );
-            let cell = |column| row.get(column).filter(|cell| !cell.is_empty());
-            if let (Some(actor), Some(group)) = (cell(actor), cell(group))
-                && let Some(other) = truth.0.insert(actor.into(), group.into())
+        for (line, [actor, group]) in rows.iter().filter(|row| !row.1.contains(&String::new())) {
+            if let Some(other) = truth.0.insert(actor.into(), group.into())
                 && other != group
             {
                 bail!("line {line}: {actor:?} is in both {other:?} and {group:?}");
@@ -79,12 +55,6 @@ impl Truth {
         ensure!(!truth.0.is_empty(), "no row has both a `node` and a `group`");
         Ok(truth)
     }
-}
-
-/// The columns of the actor and the group, if this row names them.
-fn header(row: &StringRecord) -> Option<(usize, usize)> {
-    let find = |name: &&str| row.iter().position(|cell| cell.eq_ignore_ascii_case(name));
-    Some((ACTOR_HEADINGS.iter().find_map(find)?, GROUP_HEADINGS.iter().find_map(find)?))
 }
 
 impl TemporalGraph<'_> {
