@@ -1,6 +1,7 @@
 //! Records from files: JSON lines or CSV, gzipped or not, or standard input.
 
 mod blocks;
+mod cells;
 mod layout;
 mod order;
 pub mod replay;

@@ -4,22 +4,17 @@
 //! rest of the file. The `csv` crate offers neither.
 
 use anyhow::{Context, Result, bail};
-use memchr::{memchr, memchr_iter, memchr2};
-use smallvec::SmallVec;
+use memchr::{memchr_iter, memchr2};
 
 use super::Row;
 use super::blocks::{first_line, without_return};
+use super::cells::{Cells, meaning, plain_number, quoted_length, split};
 use crate::config::input::Fields;
-use crate::model::{Reason, Text};
-use crate::wire::{Decoder, Fault, Field, whole_number};
+use crate::model::Reason;
+use crate::wire::{Decoder, Fault, Field};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
-/// How R, databases and spreadsheets write an empty cell.
-const GAPS: [&str; 6] = ["NA", "N/A", "#N/A", "NULL", "null", "\\N"];
-
 const STRAY_QUOTE: &str = "a quoted cell does not end with its quote";
-
-type Cells<'t> = SmallVec<[Text<'t>; 8]>;
 
 /// What a header says about the rows under it.
 #[derive(Clone, Debug)]
@@ -99,14 +94,13 @@ impl Table {
                 "it has more cells than the header; quote cells that hold the separator",
             );
         }
-        // Tables are split by something other than commas where the comma is the decimal mark.
-        for (field, cell) in self.columns.iter().zip(cells).filter(|_| self.separator != b',') {
-            if matches!(field, Some(Field::Weight | Field::SourceTime | Field::TargetTime))
-                && let Some((whole, fraction)) = cell.split_once(',')
-                && whole_number(whole).is_some()
-                && (self.separator == b';' || fraction.len() != 3)
-            {
-                *cell = format!("{whole}.{fraction}").into();
+        if self.separator != b',' || row.contains('"') {
+            for (field, cell) in self.columns.iter().zip(cells) {
+                if matches!(field, Some(Field::Weight | Field::SourceTime | Field::TargetTime))
+                    && let Some(number) = plain_number(cell, self.separator)
+                {
+                    *cell = number.into();
+                }
             }
         }
         Ok(())
@@ -193,69 +187,4 @@ enum Ending {
     Open,
     /// Text follows a closing quote, so the opening one was a stray.
     Broken,
-}
-
-/// What a cell says, without the habits of the programs that write tables.
-#[inline]
-fn meaning(field: Field, cell: &str) -> &str {
-    let is_name = matches!(field, Field::Source | Field::Target | Field::Feed);
-    if !is_name && cell.len() <= 4 && GAPS.contains(&cell) {
-        ""
-    } else if cell.ends_with(".0") {
-        whole_number(cell).unwrap_or(cell)
-    } else {
-        cell
-    }
-}
-
-/// Appends the trimmed cells of `row`, or returns `None` if its quotes are broken.
-#[inline]
-fn split<'t>(row: &'t str, separator: u8, cells: &mut Cells<'t>) -> Option<()> {
-    let mut rest = row;
-    loop {
-        let end = match rest.trim_start_matches(' ').strip_prefix('"') {
-            None => {
-                let end = rest.bytes().position(|byte| byte == separator).unwrap_or(rest.len());
-                cells.push(trimmed(&rest[..end]).into());
-                end
-            }
-            Some(quoted) => {
-                let (inside, after) = quoted.split_at(quoted_length(quoted.as_bytes())?);
-                let inside = trimmed(inside);
-                let escaped = inside.contains('"');
-                cells.push(if escaped {
-                    inside.replace("\"\"", "\"").into()
-                } else {
-                    inside.into()
-                });
-                rest = after[1..].trim_start_matches(' ');
-                0
-            }
-        };
-        match rest.as_bytes().get(end) {
-            None => return Some(()),
-            Some(&byte) if byte == separator => rest = &rest[end + 1..],
-            Some(_) => return None,
-        }
-    }
-}
-
-#[inline]
-fn trimmed(cell: &str) -> &str {
-    match cell.as_bytes() {
-        [b'!'..=b'~', .., b'!'..=b'~'] => cell,
-        _ => cell.trim(),
-    }
-}
-
-/// The distance to the closing quote, in text that starts after the opening one.
-fn quoted_length(bytes: &[u8]) -> Option<usize> {
-    let mut at = 0;
-    loop {
-        at += memchr(b'"', &bytes[at..])?;
-        if bytes.get(at + 1) != Some(&b'"') {
-            return Some(at);
-        }
-        at += 2;
-    }
 }

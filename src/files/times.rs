@@ -6,8 +6,7 @@ use anyhow::{Result, bail};
 
 use super::{Source, Stop, was_stopped};
 use crate::config::input::{Input, TimeFormat};
-use crate::model::Reason;
-use crate::wire::Decoder;
+use crate::wire::{Decoder, Field};
 
 /// So many good rows in a row at the start show that the dates are not ambiguous.
 const SAMPLE: u64 = 100;
@@ -25,21 +24,26 @@ pub(super) fn format_of(source: &Source, input: &Input) -> Result<TimeFormat> {
     if input.time_format != TimeFormat::Auto {
         return Ok(input.time_format.clone());
     }
-    let mut suspects = LOOKALIKES.to_vec();
+    // For each column of times, once it has one: what all of them so far look like.
+    let mut suspects: [Option<Vec<_>>; 2] = [None, None];
     let (mut records, mut unread) = (0, None);
     was_stopped(source.rows(|row| {
         match row.record {
             Ok(record) => {
                 records += 1;
-                suspects.retain(|(range, ..)| range.contains(&record.time.seconds()));
+                for (column, time) in
+                    suspects.iter_mut().zip([Some(record.time), record.target_time])
+                {
+                    let Some(time) = time else { continue };
+                    let column = column.get_or_insert_with(|| LOOKALIKES.to_vec());
+                    column.retain(|(range, ..)| range.contains(&time.seconds()));
+                }
             }
-            Err(fault) if fault.reason == Reason::BadTime && fault.detail.contains("day-first") => {
-                unread = Some(row.rejected(fault));
-            }
+            Err(fault) if fault.is_ambiguous_date() => unread = Some(row.rejected(fault)),
             Err(_) => {}
         }
-        let enough = unread.is_some() || (records >= SAMPLE && suspects.is_empty());
-        if enough { Err(Stop.into()) } else { Ok(()) }
+        let cleared = records >= SAMPLE && suspects.iter().flatten().all(Vec::is_empty);
+        if cleared || unread.is_some() { Err(Stop.into()) } else { Ok(()) }
     }))?;
 
     let name = source.name();
@@ -52,13 +56,16 @@ pub(super) fn format_of(source: &Source, input: &Input) -> Result<TimeFormat> {
             _ => bail!("{name}, {rejected}"),
         };
     }
-    match suspects.first() {
-        Some((_, meaning, format)) if records > 0 => bail!(
-            "the times in {name} are ambiguous: they look like {meaning}, not Unix seconds; \
-             set `time_format` (--time-format) to {format}, or to seconds"
-        ),
-        _ => Ok(TimeFormat::Auto),
+    for (field, column) in [Field::SourceTime, Field::TargetTime].into_iter().zip(suspects) {
+        if let Some((_, meaning, format)) = column.iter().flatten().next() {
+            bail!(
+                "`{}` in {name} is ambiguous: its numbers look like {meaning}, not Unix seconds; \
+                 set `time_format` (--time-format) to {format}, or to seconds",
+                field.name(&input.fields)
+            );
+        }
     }
+    Ok(TimeFormat::Auto)
 }
 
 /// How many records a format reads, and a digest of their times.

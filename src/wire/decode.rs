@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::rejected::AMBIGUOUS_DATE;
 use super::scan::Keys;
 use super::time::Clock;
 use super::{Fault, Field, Labels};
@@ -171,11 +172,7 @@ impl Decoder {
                 Reason::BadTime,
                 format!("is not a time under `time_format` {time_format} (--time-format)"),
             ),
-            Flaw::AmbiguousDate => (
-                Reason::BadTime,
-                "is ambiguous; set `time_format` (--time-format) to day-first or month-first"
-                    .into(),
-            ),
+            Flaw::AmbiguousDate => (Reason::BadTime, AMBIGUOUS_DATE.into()),
         };
         let value = value.trim_matches('"');
         let shown = &value[..value.floor_char_boundary(60)];

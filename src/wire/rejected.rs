@@ -11,6 +11,9 @@ use crate::model::{Name, Reason};
 /// The most of a record that is repeated. Escaped, it still fits in a Kafka message.
 const EXCERPT_BYTES: usize = 64 << 10;
 
+pub(super) const AMBIGUOUS_DATE: &str =
+    "is ambiguous; set `time_format` (--time-format) to day-first or month-first";
+
 /// What is wrong with a record.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{detail}")]
@@ -27,6 +30,11 @@ impl Fault {
     /// A fault in a record whose feed is not known.
     pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
         Self { reason, detail: detail.into(), feed: None }
+    }
+
+    /// Whether the record would be read if the order of day and month were known.
+    pub fn is_ambiguous_date(&self) -> bool {
+        self.detail.ends_with(AMBIGUOUS_DATE)
     }
 
     /// The same fault, in a record of `feed`.

@@ -107,6 +107,20 @@ fn every_way_of_saving_gives_the_clean_records() {
 }
 
 #[test]
+fn numbers_may_be_grouped_but_are_never_guessed() {
+    let weight = |separator: &str, cell: &str| {
+        let table = "source,source_time,target,weight\na,\"1 772 442 900\",b,\"#\"";
+        let (_, record) = rows(table.replace(',', separator).replace('#', cell)).remove(0);
+        record.inspect(|record| assert_eq!(record.time.seconds(), 1_772_442_900)).map(|r| r.weight)
+    };
+    for cell in ["1,200.5", "1.200,5", "1 200,5", "1200,5", "1200.500"] {
+        assert_eq!((weight(",", cell), weight(";", cell)), (Ok(1200.5), Ok(1200.5)), "{cell}");
+    }
+    assert_eq!((weight(",", "1,250"), weight(";", "1,250")), (Err(Reason::BadField), Ok(1.25)));
+    assert_eq!(weight(",", "1,2,3"), Err(Reason::BadField));
+}
+
+#[test]
 fn cells_hold_quotes_line_ends_and_lists_across_blocks() {
     let row = "\"Lee, \"\"Al\"\"\",5,\"[\"\"b\"\", 3]\",\"one\ntwo\nthree\"\n";
     let rows = rows(format!("source,source_time,target,body\n{}", row.repeat(9_000)));
@@ -154,6 +168,10 @@ fn what_is_ambiguous_or_missing_is_named() {
         (table(["1999", "2004"]), ["ambiguous", "years", "--time-format", "seconds"]),
         (table(["46083", "46084.5"]), ["ambiguous", "spreadsheet", "--time-format", "seconds"]),
         (table(["20260302", "20260303"]), ["ambiguous", "%Y%m%d", "--time-format", "seconds"]),
+        (
+            "source,source_time,target,target_time\na,2026-03-02,b,1999".into(),
+            ["`target_time`", "years", "--time-format", "seconds"],
+        ),
         ("from,when,to\na,1,b".into(), ["`source`", "`source_time`", "input.fields", "from,when"]),
         ("source,Source,source_time".into(), ["header", "two", "columns", "`source`"]),
     ] {

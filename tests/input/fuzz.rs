@@ -174,7 +174,7 @@ fn a_damaged_file_never_panics_and_sorting_keeps_every_row() {
         "\"a, \"\"b\"\"\",\"2026-03-02\",\"[\"\"x\"\",2]\",2.5\r\n",
         "\"two\nlines\" , 25/03/2026 9:15 ,5.0,NA\n",
         ",,,\n",
-        "zoë,17,bo\n",
+        "zoë,17,bo,\"1\u{a0}200,5\"\n",
     ];
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("stream");
