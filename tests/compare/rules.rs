@@ -1,7 +1,7 @@
 //! The trackers' rules that the worked example does not reach.
 
 use eddyline::analysis::Progress;
-use eddyline::analysis::tracking::{Quality, Rules, Tracker};
+use eddyline::analysis::tracking::{Communities, Quality, Rules, Series, Tracker};
 
 use crate::{events, series, timelines, track};
 
@@ -127,4 +127,11 @@ fn equal_constant_vectors_correlate_fully_and_a_lone_community_has_no_quality() 
     let series = series(&["1-4", "1-4", "1-4"]);
     let found = Quality::of_each(&series, &[vec![0, 1, 2], vec![1]], &Progress::silent());
     assert_eq!(found, [(0, Quality { length: 3.0, apcc: 1.0, apnp: 1.0 })]);
+}
+
+#[test]
+fn a_series_with_too_many_overlaps_is_refused() {
+    let same = Communities::parse(["1 2 3"; 15_000]).unwrap();
+    let refusal = Series::new(&same.snapshots, 3, &Progress::silent()).unwrap_err();
+    assert!(refusal.to_string().contains("15000 communities in 15000 snapshots"), "{refusal}");
 }

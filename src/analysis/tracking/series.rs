@@ -261,10 +261,10 @@ fn index_overlaps(groups: &[Group], progress: &Progress) -> Option<Vec<Box<[Over
         others.iter().map(|&other| std::mem::take(&mut sums[other as usize])).collect()
     };
 
-    // A sample tells early, and without filling memory, that the whole would be far too large.
+    // A sample tells early, and without filling memory, that the whole would be too large.
     const SAMPLING: usize = 101;
     let sampled = groups.par_iter().step_by(SAMPLING).map_init(scratch, row);
-    if sampled.map(|row| row.len()).sum::<usize>() * SAMPLING > 2 * MAX_OVERLAPS {
+    if sampled.map(|row| row.len()).sum::<usize>() * SAMPLING > MAX_OVERLAPS {
         return None;
     }
     let (done, held) = (AtomicUsize::new(0), AtomicUsize::new(0));
