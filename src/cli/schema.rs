@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use schemars::schema_for;
+use schemars::{JsonSchema, schema_for};
 
 use crate::config::Config;
 use crate::{files, model, wire};
@@ -32,11 +32,20 @@ enum Kind {
     Summary,
 }
 
+/// A community or, in a file, its end. On the topic, that is a tombstone.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes the format")]
+enum CommunityRecord {
+    Community(model::Community),
+    Ended(wire::Ended<'static>),
+}
+
 pub fn run(args: Args, _config: Config) -> anyhow::Result<()> {
     let schema = match args.record {
         Kind::Input => schema_for!(wire::InputRecord),
         Kind::Event => schema_for!(model::Event),
-        Kind::Community => schema_for!(model::Community),
+        Kind::Community => schema_for!(CommunityRecord),
         Kind::Membership => schema_for!(model::Membership),
         Kind::Rejected => schema_for!(wire::Rejected),
         Kind::Summary => schema_for!(files::replay::Summary),
