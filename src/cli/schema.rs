@@ -38,7 +38,7 @@ enum Kind {
 #[expect(dead_code, reason = "it only describes the format")]
 enum CommunityRecord {
     Community(model::Community),
-    Ended(wire::Ended<'static>),
+    Ended(wire::Ended),
 }
 
 pub fn run(args: Args, _config: Config) -> anyhow::Result<()> {
