@@ -32,7 +32,7 @@ const STOP_DEADLINE: Duration = Duration::from_secs(8);
 pub enum Ownership {
     /// The consumer group deals them out.
     Group,
-    /// It takes them all, since the cluster is its own.
+    /// It takes the one shard of a cluster that is its own, and whose topics are ready.
     Sole,
 }
 
@@ -104,7 +104,8 @@ impl Shared {
     }
 
     fn run(self: &Arc<Self>, ownership: Ownership, alerts: Vec<Dispatcher>) -> Result<()> {
-        let Some(shards) = self.prepare()? else { return Ok(()) };
+        let shards = if ownership == Ownership::Sole { Some(1) } else { self.prepare()? };
+        let Some(shards) = shards else { return Ok(()) };
         let kafka = &self.config.kafka;
         let _subscribers = Subscribers::start(kafka, alerts)?;
         let workers = Arc::new(Mutex::new(Workers::new(Arc::clone(self), shards)));
@@ -112,7 +113,7 @@ impl Shared {
         let member = match ownership {
             Ownership::Group => Some(Member::join(kafka, workers.clone(), self.telemetry.clone())?),
             Ownership::Sole => {
-                (0..shards).for_each(|shard| lock().start(shard));
+                lock().start(0);
                 self.telemetry.joined();
                 None
             }
