@@ -32,7 +32,7 @@ pub fn send(paths: &[PathBuf], input: &Input, outlet: &mut Outlet<'_>) -> anyhow
                     bytes.clear();
                     bytes.extend(file.to_le_bytes());
                     binary::put(record, &mut bytes);
-                    queue.push(record.time, &bytes)?;
+                    queue.push(record.time, &bytes);
                 }
                 Err(fault) => {
                     bad += 1;

@@ -1,52 +1,36 @@
-//! Holds a round's records, on disk if they are many, and gives them back in time order.
+//! Holds a round's entries on disk, and gives them back in time order.
 
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io;
 
-use tempfile::SpooledTempFile;
+use anyhow::Context;
+use indicatif::ProgressBar;
 
+use crate::files::Sorter;
 use crate::model::Timestamp;
 
-const IN_MEMORY: usize = 16 << 20;
-
-/// Costs 16 bytes of memory for each entry, whatever its size.
+#[derive(Default)]
 pub struct Queue {
-    spool: BufWriter<SpooledTempFile>,
-    places: Vec<(Timestamp, u64)>,
-    length: u64,
-}
-
-impl Default for Queue {
-    fn default() -> Self {
-        let spool = BufWriter::with_capacity(1 << 16, SpooledTempFile::new(IN_MEMORY));
-        Self { spool, places: Vec::new(), length: 0 }
-    }
+    sorter: Sorter,
+    pushed: u64,
+    /// It waits for the draining, so that no caller can take it for a fault of one source and go on.
+    failure: Option<io::Error>,
 }
 
 impl Queue {
-    pub fn push(&mut self, time: Timestamp, entry: &[u8]) -> io::Result<()> {
-        self.places.push((time, self.length));
-        self.length += 4 + entry.len() as u64;
-        self.spool.write_all(&(entry.len() as u32).to_le_bytes())?;
-        self.spool.write_all(entry)
+    pub fn push(&mut self, time: Timestamp, entry: &[u8]) {
+        self.pushed += 1;
+        if self.failure.is_none() {
+            self.failure = self.sorter.push(time, self.pushed, entry).err();
+        }
     }
 
     /// Calls `each` on every entry, oldest first; at equal times, in the order pushed.
-    pub fn drain(
-        mut self,
-        mut each: impl FnMut(&[u8]) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
-        self.places.sort_unstable();
-        // A small buffer serves input that is nearly in order, and wastes little on the rest.
-        let spool = self.spool.into_inner().map_err(io::IntoInnerError::into_error)?;
-        let mut spool = BufReader::with_capacity(2 << 10, spool);
-        let (mut at, mut entry, mut length) = (self.length, Vec::new(), [0; 4]);
-        for (_, place) in self.places {
-            spool.seek_relative(place as i64 - at as i64)?;
-            spool.read_exact(&mut length)?;
-            entry.resize(u32::from_le_bytes(length) as usize, 0);
-            spool.read_exact(&mut entry)?;
-            at = place + 4 + entry.len() as u64;
-            each(&entry)?;
+    pub fn drain(self, mut each: impl FnMut(&[u8]) -> anyhow::Result<()>) -> anyhow::Result<()> {
+        const FAILED: &str = "cannot sort in a temporary file (TMPDIR says where)";
+        let merge = self.failure.map_or_else(|| self.sorter.finish(&ProgressBar::hidden()), Err);
+        let mut merge = merge.context(FAILED)?;
+        while let Some((_, entry)) = merge.next().context(FAILED)? {
+            each(entry)?;
         }
         Ok(())
     }

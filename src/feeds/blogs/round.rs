@@ -12,6 +12,8 @@ use crate::feeds::key::Key;
 use crate::feeds::{Ledger, Outlet, Skip};
 use crate::model::{Record, Timestamp};
 
+const FEED_NAMES: [&str; 4] = ["atom", "feed", "index", "rss"];
+
 /// A feed, and where it came from.
 pub struct Reading {
     pub feed: Feed,
@@ -83,9 +85,11 @@ fn name(Reading { feed, origin }: &Reading, ledger: &mut Ledger) -> Blog {
             feed.entries.iter().find_map(|entry| resolve(entry.link.as_ref()?, base.as_ref()));
         match (post.as_ref().map(normalise), location.as_ref().map(normalise), origin) {
             // A host may have many blogs, and then only the feed's own address tells them apart.
-            (Some(post), Some(location), _) if host(&post) == host(&location) => unsigned(location),
+            (Some(post), Some(location), _) if host(&post) == host(&location) => {
+                home_of_feed(&location)
+            }
             (Some(post), ..) => host(&post).to_owned(),
-            (None, Some(location), _) => unsigned(location),
+            (None, Some(location), _) => home_of_feed(&location),
             (None, None, Origin::File(path)) => path.clone(),
             (None, None, Origin::Web { .. }) => unreachable!("a fetched feed has a location"),
         }
@@ -101,12 +105,16 @@ fn name(Reading { feed, origin }: &Reading, ledger: &mut Ledger) -> Blog {
     Blog { name, home, base }
 }
 
-/// A feed's address with its query, which may hold a token, cut down to a digest.
-fn unsigned(location: String) -> String {
-    match location.split_once('?') {
-        Some((path, query)) => format!("{path}?{}", Key::of([query])),
-        None => location,
+/// The home of a feed that names none: the folder of a `feed.xml` or the like, or else the feed
+/// itself. A query may hold a token, so only its digest is kept.
+fn home_of_feed(location: &str) -> String {
+    if let Some((path, query)) = location.split_once('?') {
+        return format!("{path}?{}", Key::of([query]));
     }
+    let generic =
+        |file: &str| file.split('.').next().is_some_and(|stem| FEED_NAMES.contains(&stem));
+    let folder = location.rsplit_once('/').filter(|(_, file)| generic(file));
+    folder.map_or(location, |(folder, _)| folder).to_owned()
 }
 
 /// Adds a feed's new posts to `posts`, and notes where each can be cited.

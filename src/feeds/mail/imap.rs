@@ -228,9 +228,7 @@ impl Folder {
             loop {
                 match answer(session.read_response()).await?.context("the server hung up")?.parsed()
                 {
-                    Response::Fetch(_, attributes) => {
-                        last = last.max(add(attributes, known, room)?)
-                    }
+                    Response::Fetch(_, attributes) => last = last.max(add(attributes, known, room)),
                     Response::Done { status: Status::Ok, .. } => break,
                     Response::Done { outcome, .. } => {
                         bail!("the server gave up: {:?}", outcome.information)
@@ -264,11 +262,7 @@ impl Folder {
 }
 
 /// Adds one fetched mail to the round if its UID is above `known`, and returns that UID.
-fn add(
-    attributes: &[AttributeValue<'_>],
-    known: u32,
-    room: &mut Mailroom<'_, '_>,
-) -> anyhow::Result<u32> {
+fn add(attributes: &[AttributeValue<'_>], known: u32, room: &mut Mailroom<'_, '_>) -> u32 {
     let (mut uid, mut arrived, mut headers) = (0, None, None);
     for attribute in attributes {
         match attribute {
@@ -279,9 +273,9 @@ fn add(
         }
     }
     // A range that ends in `*` always holds the newest mail, and changed flags come unasked.
-    let Some(headers) = headers.filter(|_| uid > known) else { return Ok(known) };
-    room.add(&Headers::parse(headers), arrived)?;
-    Ok(uid)
+    let Some(headers) = headers.filter(|_| uid > known) else { return known };
+    room.add(&Headers::parse(headers), arrived);
+    uid
 }
 
 async fn idle(mut session: Session, woken: &CancellationToken) -> anyhow::Result<Session> {

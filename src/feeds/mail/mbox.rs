@@ -18,7 +18,7 @@ const WEEKDAYS: [&str; 7] = [" Mon", " Tue", " Wed", " Thu", " Fri", " Sat", " S
 /// A lone mail with no separator, as in an `.eml` file, is an mbox too.
 pub fn read(
     mut input: impl Read,
-    mut each: impl FnMut(&Headers<'_>, Option<Timestamp>) -> anyhow::Result<()>,
+    mut each: impl FnMut(&Headers<'_>, Option<Timestamp>),
 ) -> anyhow::Result<()> {
     let finder = Finder::new(SEPARATOR);
     let mut window = b"\n".to_vec();
@@ -30,7 +30,7 @@ pub fn read(
             if let Some(headers) = mail_at(&window[1..]).filter(|_| !window.starts_with(SEPARATOR))
             {
                 found = true;
-                each(&headers, None)?;
+                each(&headers, None);
             }
         }
         // A separator near the end waits for the next chunk, which holds the rest of its headers.
@@ -40,7 +40,7 @@ pub fn read(
             let Some(arrived) = separator(line) else { continue };
             let Some(headers) = mail_at(rest) else { continue };
             found = true;
-            each(&headers, arrived)?;
+            each(&headers, arrived);
         }
         if last {
             ensure!(found || blank, "it is not an mbox: no `From ` line is followed by headers");

@@ -76,16 +76,15 @@ impl<'o, 's> Mailroom<'o, 's> {
         mbox::read(input, |headers, arrived| self.add(headers, arrived))
     }
 
-    fn add(&mut self, headers: &Headers<'_>, arrived: Option<Timestamp>) -> anyhow::Result<()> {
+    fn add(&mut self, headers: &Headers<'_>, arrived: Option<Timestamp>) {
         match Message::read(headers, arrived).and_then(|mail| self.admit(mail)) {
             Ok(mail) => {
                 self.bytes.clear();
-                postcard::to_io(&mail, &mut self.bytes)?;
-                self.round.push(mail.time, &self.bytes).context("cannot write a temporary file")?;
+                postcard::to_io(&mail, &mut self.bytes).expect("a vector takes any bytes");
+                self.round.push(mail.time, &self.bytes);
             }
             Err(why) => self.outlet.skip(why),
         }
-        Ok(())
     }
 
     fn admit(&mut self, mut mail: Message) -> Result<Message, Skip> {
