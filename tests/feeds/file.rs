@@ -1,0 +1,79 @@
+//! `feed file`, and the ledger.
+
+use std::fs;
+
+use crate::harness::{Desk, gzip, ids, sources};
+
+const HEADER: &str = "source,source_time,target\n";
+
+#[test]
+fn true_repeats_all_count_and_a_grown_file_adds_only_its_new_rows() {
+    let desk = Desk::new();
+    let old = format!("{HEADER}ana,2026-03-02,bo\nbo,2026-03-03,cy\nana,2026-03-02,bo\n");
+    let first = desk.write("a.csv", &old).feed("file a.csv --state s");
+    assert_eq!(sources(&first.items), ["ana", "ana", "bo"]);
+    desk.write("renamed.csv.gz", gzip(old + "ana,2026-03-02,bo\ncy,2026-03-01,di\n"));
+    let second = desk.feed("file renamed.csv.gz --state s");
+    assert_eq!(sources(&second.items), ["cy", "ana"]);
+    assert!(desk.feed("file a.csv renamed.csv.gz --state s").items.is_empty());
+    assert_eq!(desk.replay(&(first.stdout + &second.stdout), "1d")["links"], 5);
+}
+
+#[test]
+fn files_are_merged_by_time_and_a_rows_own_id_and_feed_are_kept() {
+    let desk = Desk::new();
+    desk.write("a.csv", format!("{HEADER}ana,2026-03-01,bo\ncy,2026-03-03,bo\n"));
+    desk.write(
+        "b.jsonl",
+        r#"{"id":"m1","feed":"own","source":"bo","source_time":"2026-03-02","target":"x"}"#,
+    );
+    let run = desk.feed("file a.csv b.jsonl --feed given");
+    assert_eq!((sources(&run.items), ids(&run.items)[1]), (vec!["ana", "bo", "cy"], "m1"));
+    let feeds: Vec<_> = run.items.iter().map(|item| item.feed.as_deref().unwrap()).collect();
+    assert_eq!(feeds, ["given", "own", "given"]);
+}
+
+#[test]
+fn a_bad_row_is_named_and_the_rest_are_sent() {
+    let desk = Desk::new();
+    let run =
+        desk.write("a.csv", format!("{HEADER}ana,2026-03-01,bo\nbo,soon,cy\n")).feed("file a.csv");
+    assert!(run.items.len() == 1 && run.log.contains("a.csv, line 3"), "{}", run.log);
+    assert!(
+        desk.write("a.csv", format!("{HEADER}bo,soon,cy\n")).refusal("file a.csv").contains("soon")
+    );
+}
+
+#[test]
+fn a_crash_while_remembering_only_sends_the_same_records_again() {
+    let desk = Desk::new();
+    let first =
+        desk.write("a.csv", format!("{HEADER}ana,2026-03-02,bo\n")).feed("file a.csv --state s");
+    let folder = fs::read_dir(desk.path("s")).unwrap().next().unwrap().unwrap().path();
+    let ledger = fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
+    fs::write(&ledger, &fs::read(&ledger).unwrap()[..20]).unwrap();
+    assert_eq!(desk.feed("file a.csv --state s").stdout, first.stdout);
+    assert!(desk.feed("file a.csv --state s").items.is_empty());
+}
+
+#[test]
+fn history_that_comes_after_newer_records_draws_a_warning() {
+    let desk = Desk::new();
+    desk.write("new.csv", format!("{HEADER}ana,2026-03-02,bo\n"));
+    desk.write("old.csv", format!("{HEADER}cy,2025-03-02,di\n"));
+    assert!(!desk.feed("file new.csv --state s").log.contains("late"));
+    assert!(desk.feed("file old.csv --state s").log.contains("rejects as late"));
+    let again = desk.feed("file new.csv old.csv --state s --feed both");
+    assert!(sources(&again.items) == ["cy", "ana"] && !again.log.contains("late"));
+}
+
+#[test]
+fn hashes_cover_every_field_that_names_something() {
+    let desk = Desk::new();
+    let row = r#"{"id":"_1","source":"_2","source_time":1772442900,"target":["_3","_4"],"cites":["_5"],"resource":"_6"}"#;
+    let run = desk
+        .write("a.jsonl", row)
+        .write("key", "0123456789abcdef")
+        .feed("file a.jsonl --hash-key-file key");
+    assert!(run.stdout.contains("resource") && !run.stdout.contains("\"_"), "{}", run.stdout);
+}

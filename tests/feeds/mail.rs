@@ -1,0 +1,260 @@
+//! `feed mail` on files.
+
+use crate::harness::{Desk, Run, gzip, ids, mail, mbox, sources, succeed};
+use crate::support::shared;
+
+const LIST: &str = "List-Post: <mailto:dev@lists.org>";
+
+fn read(mails: impl IntoIterator<Item = String>) -> Run {
+    Desk::new().write("in", mbox(mails)).feed("mail in")
+}
+
+#[test]
+fn a_reply_cites_only_its_nearest_known_ancestor() {
+    let run = read([
+        mail(4, "di@x.org", "In-Reply-To: Bo's note <bo@x.org> of Monday <m2@x>"),
+        mail(1, "ana@x.org", ""),
+        mail(2, "bo@x.org", "References: <m1@x>"),
+        mail(3, "cy@x.org", "In-Reply-To: <lost@x>\nReferences: <m1@x>\n\t<m2@x> <lost@x>"),
+        mail(5, "ed@x.org", "References: <old@x> <late@x> <m5@x>"),
+    ]);
+    assert_eq!(ids(&run.items), ["<m1@x>", "<m2@x>", "<m3@x>", "<m4@x>", "<m5@x>"]);
+    let cites: Vec<_> = run.items.iter().map(|item| item.cites.join(" ")).collect();
+    assert_eq!(cites, ["", "<m1@x>", "<m2@x>", "<m2@x>", "<late@x>"]);
+}
+
+#[test]
+fn an_ancestor_from_an_earlier_run_is_known() {
+    let desk = Desk::new();
+    desk.write("a", mbox([mail(1, "ana@x.org", "")])).feed("mail a --state s");
+    desk.write("b", mbox([mail(2, "bo@x.org", "References: <m1@x> <lost@x>")]));
+    assert_eq!(desk.feed("mail b --state s").items[0].cites, ["<m1@x>"]);
+}
+
+#[test]
+fn to_and_cc_link_to_each_other_person_once() {
+    let to = "To: \"Lee, Bo\" <Bo@X.org>, team: cy@x.org, bo@x.org;\n\
+              CC: ana@x.org, noreply@x.org,\n di at x.org (Di)\nBcc: ed@x.org";
+    let run = read([mail(1, "=?utf-8?Q?An=C3=A1?= <ANA@x.org>", to)]);
+    assert_eq!(run.items[0].source, "ana@x.org");
+    assert_eq!(run.items[0].targets(), ["bo@x.org", "cy@x.org", "di@x.org"]);
+}
+
+#[test]
+fn an_announcement_links_to_nobody() {
+    let to =
+        |count| format!("To: {}", (0..count).map(|n| format!("p{n}@x.org,")).collect::<String>());
+    let run = read([mail(1, "ana@x.org", &to(50)), mail(2, "ana@x.org", &to(51))]);
+    assert_eq!([run.items[0].targets().len(), run.items[1].targets().len()], [50, 0]);
+}
+
+#[test]
+fn archives_disguises_of_an_address_are_read() {
+    let run = read([
+        mail(1, "ana at x.org (Ana Ruiz)", ""),
+        mail(2, "Ana at x.org", ""),
+        mail(3, "ana at x.org (=?iso-8859-1?Q?An=E1?= (at home))", ""),
+        mail(4, "Ana <ana@x.org.INVALID>", ""),
+        mail(5, "b@ @end|ng |rom x@org (Bo)", ""),
+        mail(6, "cy @end|ng |rom x@org (Cy)", ""),
+    ]);
+    assert_eq!(sources(&run.items)[..4], ["ana@x.org"; 4]);
+    assert_ne!(run.items[4].source, run.items[5].source);
+}
+
+#[test]
+fn a_list_is_never_an_actor() {
+    for mark in [
+        LIST,
+        "List-Id: Developers <dev.lists.org>",
+        "X-BeenThere: dev@lists.org",
+        "Mailing-List: list dev@lists.org; contact dev+owners@lists.org",
+        "Sender: dev-bounces@lists.org",
+    ] {
+        // The first is the sender's own copy, which the list never touched.
+        let run = read([
+            mail(1, "ana@x.org", "To: dev@lists.org, bo@x.org, dev-request@lists.org"),
+            mail(2, "bo@x.org", &format!("To: DEV@lists.org\n{mark}")),
+            mail(3, "dev-request@lists.org", "To: ana@x.org"),
+        ]);
+        let targets: Vec<_> = run.items.iter().map(|item| item.targets()).collect();
+        assert_eq!(targets, [vec!["bo@x.org"], vec![]], "{mark}");
+    }
+    let desk = Desk::new();
+    desk.write("in", mbox([mail(1, "ana@x.org", "To: team@x.org")]));
+    assert!(desk.feed("mail in --list Team@x.org").items[0].targets().is_empty());
+}
+
+#[test]
+fn senders_behind_a_lists_address_are_never_merged() {
+    let run = read([
+        mail(1, "Ana via Dev <dev@lists.org>", "Reply-To: Ana <ana@x.org>"),
+        mail(
+            2,
+            "Bo via Dev <dev@lists.org>",
+            "Reply-To: dev@lists.org\nCc: z@x.org, Bo <bo@x.org>",
+        ),
+        mail(3, "\"'Cy' via Dev\" <dev@lists.org>", "X-Original-From: Cy <cy@x.org>"),
+        mail(4, "Di <dev@lists.org>", &format!("{LIST}\nReply-To: dev@lists.org, di@x.org")),
+        mail(5, "dev at lists.org (Ed Ng via Dev)", ""),
+        mail(6, "Flo <dev@lists.org>", ""),
+        mail(7, "dev@lists.org", ""),
+        mail(8, "gus@x.org", "Reply-To: secretary@x.org"),
+    ]);
+    let by_name = ["ed ng via dev@lists.org", "flo via dev@lists.org"];
+    let expected =
+        [&["ana@x.org", "bo@x.org", "cy@x.org", "di@x.org"][..], &by_name, &["gus@x.org"]];
+    assert_eq!(sources(&run.items), expected.concat());
+    assert!(run.log.contains("1 with no author"), "{}", run.log);
+}
+
+#[test]
+fn bulk_and_automatic_mail_is_left_out_but_a_lists_is_not() {
+    let run = read([
+        mail(1, "a@x.org", "Auto-Submitted: auto-replied"),
+        mail(2, "a@x.org", "Precedence: bulk"),
+        mail(3, "a@x.org", "List-Id: <7f3a.mailer.example>\nList-Unsubscribe: <mailto:u@x.org>"),
+        mail(4, "a@x.org", "Content-Type: multipart/report; report-type=delivery-status"),
+        mail(5, "MAILER-DAEMON@x.org", ""),
+        mail(6, "a@x.org", &format!("X-Autoreply: yes\n{LIST}")),
+        mail(7, "a@x.org", "Auto-Submitted: no"),
+        mail(
+            8,
+            "a@x.org",
+            &format!("Precedence: bulk\nList-Unsubscribe: <mailto:u@x.org>\n{LIST}"),
+        ),
+    ]);
+    assert_eq!(ids(&run.items), ["<m7@x>", "<m8@x>"]);
+    assert!(run.log.contains("6 bulk or automatic"), "{}", run.log);
+}
+
+#[test]
+fn a_body_line_that_starts_with_from_cuts_nothing() {
+    let body = "\nFrom what I hear\nFrom: boss@x.org\n\nFrom Bo:\nFrom: bo@x.org\nDate: 2 Mar 2026\n\n\
+                From bo@x.org Mon Mar  2 00:00:00 2026\nis how a separator looks.\n\n\
+                From bo@x.org Mon Mar  2 00:00:00 2026\nNote: so is this.\n";
+    let run = read([mail(1, "ana@x.org", "") + body, mail(2, "cy@x.org", "")]);
+    assert_eq!(sources(&run.items), ["ana@x.org", "cy@x.org"]);
+    assert!(!run.log.contains("left out"), "{}", run.log);
+}
+
+#[test]
+fn no_mail_is_lost_or_cut_where_the_reader_refills() {
+    let padded = |n| mail(n, "ana@x.org", &format!("X-Pad: {}\nTo: bo@x.org", "p".repeat(9_001)));
+    let run = read((0..600).map(padded));
+    assert_eq!(run.items.iter().filter(|item| item.targets() == ["bo@x.org"]).count(), 600);
+    assert!(!run.log.contains("left out"), "{}", run.log);
+}
+
+#[test]
+fn a_bad_date_gives_way_to_the_delivery_and_never_to_the_clock() {
+    let dated = |separator: &str, headers: &str| {
+        let text = format!("From a@x.org{separator}\nFrom: a@x.org\n{headers}\n\nHello.\n");
+        let run = Desk::new().write("in", text).feed("mail in");
+        assert_eq!(run.items.is_empty(), run.log.contains("1 with no date"));
+        run.items.first().map(|item| item.source_time[..10].to_owned()).unwrap_or_default()
+    };
+    let stamp = " Tue Mar  3 00:00:00 2026";
+    assert_eq!(dated(stamp, "Date: Mon, 2 Mar\n 2026 10:00:00 +0000"), "2026-03-02");
+    assert_eq!(dated("", "Date: Mon, 2 Mar 2026 10:00:00 +0000"), "2026-03-02");
+    assert_eq!(dated(stamp, "Subject: none"), "2026-03-03");
+    assert_eq!(dated(stamp, "Date: Mon, 99 Mar 2026 10:00:00 +0000"), "2026-03-03");
+    assert_eq!(dated(stamp, "Date: Thu, 1 Jan 1970 00:33:35 +0000"), "2026-03-03");
+    let fast = "Received: by mx; 4 Mar 2026 10:00:00 +0000\nDate: 4 Mar 2037 10:00:00 +0000";
+    assert_eq!(dated(stamp, fast), "2026-03-04");
+    assert_eq!(dated("", "Subject: none"), "");
+    assert_eq!(dated(" Tue Mar 99 00:00:00 2026", "Date: soon"), "");
+}
+
+#[test]
+fn every_container_gives_the_same_records() {
+    let mails = [mail(1, "ana@x.org", "To: bo@x.org"), mail(2, "bo@x.org", "In-Reply-To: <m1@x>")];
+    let (desk, text) = (Desk::new(), mbox(mails.clone()));
+    desk.write("plain", &text).write("windows", format!("\u{feff}{}", text.replace('\n', "\r\n")));
+    desk.write("zipped", [gzip(mbox([mails[1].clone()])), gzip(&text)].concat());
+    desk.write("dir/new/2", &mails[1]).write("dir/cur/1:2,S", &mails[0]);
+    desk.write("dir/tmp/3", mail(3, "cy@x.org", ""))
+        .write("dir/cur/4:2,D", mail(4, "di@x.org", ""));
+    desk.write("1.eml", &mails[0]).write("2.eml", &mails[1]);
+    let expected = desk.feed("mail plain").items;
+    assert_eq!(expected.len(), 2);
+    for source in ["windows", "zipped", "dir", "2.eml 1.eml", "plain dir"] {
+        assert_eq!(desk.feed(&format!("mail {source}")).items, expected, "{source}");
+    }
+}
+
+#[test]
+fn what_is_not_mail_is_refused_before_anything_is_sent() {
+    let (desk, text) = (Desk::new(), mbox((0..99).map(|n| mail(n, "ana@x.org", ""))));
+    desk.write("good", &text).write("cut.gz", &gzip(&text)[..200]).write("folder/notes", "a,b\n");
+    assert!(desk.refusal("mail good folder/notes").contains("not an mbox"));
+    assert!(desk.refusal("mail good folder").contains("not a Maildir"));
+    assert!(desk.refusal("mail good cut.gz").contains("cut.gz"));
+    assert!(desk.write("empty", "").feed("mail empty").items.is_empty());
+}
+
+#[test]
+fn a_grown_mbox_adds_only_its_new_mail_even_without_ids() {
+    let nameless =
+        |subject| format!("From: a@x.org\nDate: 2 Mar 2026\nMessage-ID:\nSubject: {subject}\n\n");
+    let (desk, old) = (Desk::new(), mbox([mail(1, "ana@x.org", ""), nameless("one")]));
+    assert_eq!(desk.write("in", &old).feed("mail in --state s").items.len(), 2);
+    desk.write("in", old + &mbox([nameless("two")]));
+    assert_eq!(desk.feed("mail in --state s").items.len(), 1);
+    assert_eq!(desk.feed("mail in --state s").items.len(), 0);
+    assert_eq!(desk.feed("mail in --state s --resend").items.len(), 3);
+}
+
+#[test]
+fn aliases_join_a_persons_addresses() {
+    let desk = Desk::new();
+    desk.write("in", mbox([mail(1, "ana@home.org", "To: ana@work.org, bo@old.org, bo@new.org")]));
+    let table = "Our team\n\nPerson;Address\nAna Ruiz;ANA@home.org\nAna Ruiz;Ana <ana@work.org>\n\
+                 Bo@new.org;bo@old.org\nBo;bo@new.org\n";
+    let run = desk.write("t.csv", table).feed("mail in --aliases t.csv");
+    assert_eq!((&*run.items[0].source, run.items[0].targets()), ("Ana Ruiz", vec!["Bo"]));
+    for (rows, cause) in [
+        ("a@x.org,Ana\na@x.org,Bo", "line 3"),
+        ("Ana,a@x.org", "not one address"),
+        ("a@x.org,", "no person"),
+        ("a@x.org,b@x.org\nb@x.org,a@x.org", "circle"),
+    ] {
+        let log = desk
+            .write("t.csv", format!("address,person\n{rows}"))
+            .refusal("mail in --aliases t.csv");
+        assert!(log.contains(cause), "{log}");
+    }
+}
+
+#[test]
+fn hashes_hide_names_and_ids_and_keep_the_links() {
+    let desk = Desk::new();
+    desk.write(
+        "in",
+        mbox([mail(1, "ana@x.org", "To: bo@x.org"), mail(2, "bo@x.org", "References: <m1@x>")]),
+    );
+    let run = desk.write("key", "0123456789abcdef\n").feed("mail in --hash-key-file key");
+    assert!(!run.stdout.contains('@'), "{}", run.stdout);
+    // printf ana@x.org | openssl dgst -sha256 -hmac 0123456789abcdef
+    assert_eq!(run.items[0].source, "05533721dd51aa4f025d93a16f303b8d");
+    assert_eq!(run.items[0].targets(), [&run.items[1].source]);
+    assert_eq!(run.items[1].cites, [&*run.items[0].id]);
+    let other =
+        succeed(desk.command("feed mail in --stdout").env("EDDYLINE_HASH_KEY", "fedcba9876543210"));
+    assert!(!other.stdout.contains('@') && other.items[0].source != run.items[0].source);
+    assert!(desk.write("key", "short").refusal("mail in --hash-key-file key").contains("16"));
+    assert!(desk.refusal("mail in --hash-key-file lost").contains("lost"));
+}
+
+#[test]
+fn the_r_devel_archive_gives_its_replies() {
+    let Some(archive) = shared("r-devel-1999-2004.mbox.gz") else { return };
+    let desk = Desk::new();
+    let run = succeed(desk.command("feed mail --stdout").arg(archive));
+    let known: std::collections::HashSet<_> = ids(&run.items).into_iter().collect();
+    let replies = run.items.iter().filter(|item| item.cites.iter().any(|id| known.contains(&**id)));
+    assert_eq!((run.items.len(), replies.count()), (13_103, 6_404));
+    assert!(run.items.is_sorted_by_key(|item| &item.source_time));
+    let links = desk.replay(&run.stdout, "30d")["links"].as_u64().unwrap();
+    assert!((6_300..=6_404).contains(&links), "{links}");
+}
