@@ -251,7 +251,7 @@ impl Table {
 pub enum Cell {
     /// Text, shown as it is.
     Text(String),
-    /// A number, shown whole or to three significant digits. NaN is shown as a dash.
+    /// A number, shown whole or with up to three decimals. NaN is shown as a dash.
     Number(f64),
 }
 

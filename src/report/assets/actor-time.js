@@ -45,7 +45,7 @@ export function drawActorTime({ columns, actors, cells }, options = {}) {
   return (width) => {
     const left = named ? widest(actors, Math.min(220, width / 3)) + 10 : 0;
     const across = (width - left) / Math.max(1, columns.length);
-    const down = named ? (actors.length > 1 ? 17 : 36) : Math.min(8, 720 / actors.length);
+    const down = named ? (actors.length > 1 ? 15 : 36) : Math.min(8, 720 / actors.length);
     const [bottom, thickness] = [down * actors.length, down > 4 ? down * 0.8 : down];
     const x = (/** @type {number} */ column) => left + column * across;
 
@@ -53,7 +53,7 @@ export function drawActorTime({ columns, actors, cells }, options = {}) {
       const boxes = group.map(
         ({ row, from, to }) => `M${x(from)} ${row * down}H${x(to)}v${thickness}H${x(from)}z`,
       );
-      return svg("path", { d: boxes.join(""), $fill: paint(community), "fill-opacity": 0.85 });
+      return svg("path", { d: boxes.join(""), $fill: paint(community), "fill-opacity": 0.75 });
     });
     const names = (named ? actors : []).map((actor, row) => {
       const text = label(left - 8, row * down + thickness / 2, fitText(actor, left - 10), "end");

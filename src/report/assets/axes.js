@@ -36,7 +36,8 @@ export function ticksFor(axis, scale, count) {
   if (axis.scale === "time") {
     const dates = d3.scaleUtc().domain(scale.domain().map((seconds) => seconds * 1000));
     const name = (/** @type {Date} */ date) => {
-      if (d3.utcDay(date) < date) return d3.utcFormat(date.getUTCSeconds() ? "%H:%M:%S" : "%H:%M")(date);
+      if (d3.utcDay(date) < date)
+        return d3.utcFormat(date.getUTCSeconds() ? "%H:%M:%S" : "%H:%M")(date);
       return d3.utcFormat(d3.utcMonth(date) < date ? "%-d %b" : "%b %Y")(date);
     };
     return dates.ticks(count).map((date) => [scale(+date / 1000), name(date)]);

@@ -92,16 +92,18 @@ export function drawChart(chart) {
   const ys = traces.flatMap((trace) => trace.points.map((point) => point.y));
   const filled = traces.some(({ mark }) => mark === "columns" || mark === "area");
   if (filled) ys.push(chart.y.scale === "log" ? (d3.min(ys) ?? 1) / 2 : 0);
+  // Large dots on an axis would cover its labels.
+  const inset = chart.series.some((series) => series.sizes?.length) ? 12 : 0;
   const named = traces.filter((trace) => trace.name);
 
   return (width) => {
     if (xs.length === 0) return canvas(width, 100, label(width / 2, 50, "No data", "middle"));
     const [top, bottom] = [14, chart.height ?? Math.min(280, Math.max(200, width / 2))];
-    const y = scaleFor(chart.y, ys, [bottom, top]);
+    const y = scaleFor(chart.y, ys, [bottom - inset, top]);
     const yTicks = ticksFor(chart.y, y, bottom / 50);
     const tickNames = yTicks.map((tick) => tick[1]);
     const [left, right] = [widest(tickNames, 90) + (chart.y.label ? 30 : 10), width - 14];
-    const x = scaleFor(chart.x, [...xs, ...rules.map((rule) => rule[0])], [left, right]);
+    const x = scaleFor(chart.x, [...xs, ...rules.map((rule) => rule[0])], [left + inset, right]);
     const base = bottom + (chart.x.label ? 44 : 26);
     const key = legend(named.length > 1 ? named.map((t) => [t.name, t.paint]) : [], base, width);
     const ruleMarks = rules.map(([at, text], index) => {

@@ -1,5 +1,6 @@
 // Colours for series and communities. theme.css gives their values, for light and dark.
 
+/** How many there are. Each is most like the one that is half of this away. */
 const PAINTS = 8;
 
 /** The colour of a series or community by its number. @param {number} index */
@@ -9,7 +10,7 @@ export function paintOf(index) {
 
 /**
  * Colours for communities that appear together. Each has its usual colour, unless an earlier one
- * took it and another is still free.
+ * took it, or one like it, and another is still free.
  * @param {Iterable<number>} communities
  * @returns {(community: number) => Paint}
  */
@@ -18,9 +19,10 @@ export function distinctPaints(communities) {
   const chosen = new Map();
   for (const community of new Set(communities)) {
     if (chosen.size === PAINTS) break;
-    const taken = new Set(chosen.values());
+    const hues = chosen.size < PAINTS / 2 ? PAINTS / 2 : PAINTS;
+    const taken = new Set([...chosen.values()].map((index) => index % hues));
     let index = community % PAINTS;
-    while (taken.has(index)) index = (index + 1) % PAINTS;
+    while (taken.has(index % hues)) index = (index + 1) % PAINTS;
     chosen.set(community, index);
   }
   return (community) => paintOf(chosen.get(community) ?? community);

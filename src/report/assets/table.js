@@ -23,10 +23,20 @@ export function plainTable(headings, rows, numeric) {
   return html("div", { class: "scroll" }, html("table", {}, parts));
 }
 
+/** Gives a column's fractions the same decimals, so that they line up. @param {Cell[]} cells */
+function columnFormat(cells) {
+  const numbers = cells.filter((cell) => typeof cell === "number").map(Math.abs);
+  const largest = d3.max(numbers) ?? 0;
+  if (numbers.every(Number.isInteger) || largest < 0.01) return formatCell;
+  const fixed = d3.format(`,.${largest <= 1 ? 3 : largest < 100 ? 2 : 1}f`);
+  return (/** @type {Cell} */ cell) => (typeof cell === "number" ? fixed(cell) : formatCell(cell));
+}
+
 /** A table that the reader can sort and page through. @param {Table} table */
 export function sortableTable({ columns, rows }) {
   const frame = html("div");
-  const numeric = columns.map((_, at) => rows.some((row) => typeof row[at] === "number"));
+  const numeric = columns.map((_, at) => rows.every((row) => typeof row[at] !== "string"));
+  const formats = columns.map((_, at) => columnFormat(rows.map((row) => row[at])));
 
   /** @param {number} by A column, or -1 for the given order. @param {boolean} down @param {number} offset */
   function show(by, down, offset) {
@@ -39,7 +49,9 @@ export function sortableTable({ columns, rows }) {
       const arrow = at === by && (down ? " ↓" : " ↑");
       return html("button", { click, "aria-label": `Sort by ${name}` }, name, arrow);
     });
-    const page = sorted.slice(offset, offset + TABLE_ROWS).map((row) => row.map(formatCell));
+    const page = sorted
+      .slice(offset, offset + TABLE_ROWS)
+      .map((row) => row.map((cell, at) => formats[at](cell)));
     refill(frame, [
       plainTable(headings, page, (at) => numeric[at]),
       pager(offset, TABLE_ROWS, rows.length, (next) => show(by, down, next)),

@@ -42,16 +42,23 @@ export function orderLanes(lanes, flow) {
 
 /**
  * Stacks lanes in order, each as high as those above it allow. Returns the height that they take.
- * @param {Lane[]} lanes
- * @param {(lane: Lane) => ([above: number, below: number] | null)[]} room What a lane takes in each
- *   column, around its middle.
+ * @param {Lane[]} lanes @param {(lane: Lane) => Room} room
+ * @param {(lane: Lane) => boolean} sinks Which lanes then go as low as those below them allow.
  */
-export function stackLanes(lanes, room) {
-  const floor = lanes[0]?.sizes.map(() => 0) ?? [];
+export function stackLanes(lanes, room, sinks) {
+  const top = lanes[0]?.sizes.map(() => 0) ?? [];
   for (const lane of lanes) {
     const needs = room(lane);
-    lane.y = d3.max(needs, (need, column) => need && floor[column] + need[0]) ?? 0;
-    needs.forEach((need, column) => need && (floor[column] = lane.y + need[1]));
+    lane.y = d3.max(needs, (need, column) => need && top[column] + need[0]) ?? 0;
+    needs.forEach((need, column) => need && (top[column] = lane.y + need[1]));
   }
-  return d3.max(floor) ?? 0;
+  const height = d3.max(top) ?? 0;
+  const bottom = top.map(() => height);
+  for (const lane of lanes.toReversed()) {
+    const needs = room(lane);
+    if (sinks(lane))
+      lane.y = d3.min(needs, (need, column) => need && bottom[column] - need[1]) ?? 0;
+    needs.forEach((need, column) => need && (bottom[column] = lane.y - need[0]));
+  }
+  return height;
 }

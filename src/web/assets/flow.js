@@ -67,6 +67,8 @@ function spellPath(lane, [from, to], { x, thickness, right, bend, parentOf, heir
   const columns = d3.range(from + (parent ? spare : 0), to - (heir ? spare : 0) + 1);
   /** @type {Section[]} */
   const sections = columns.map((column) => [x(column), lane.y, own(column)]);
+  // A band that forked a moment ago bends in the room after the last column.
+  if (parent && spare < bend - 1 && to + 1 === lane.sizes.length) sections.length = 0;
   sections.unshift(from === 0 ? [0, lane.y, own(0)] : meeting(parent, from - 1, own(from)));
   sections.push(
     to + 1 < lane.sizes.length ? meeting(heir, to + 1, own(to)) : [right, lane.y, own(to)],
@@ -92,6 +94,28 @@ function bandMark(lane, geometry, names) {
     return `${laneName(lane)}\n${names[column]}: ${plural(lane.sizes[column], "member")}`;
   });
   return mark;
+}
+
+/**
+ * The name of a band that has ended: inside it if there is room, and otherwise beside it.
+ * @param {Lane} lane @param {boolean} below Keeps it clear of a bend that goes up.
+ * @param {Geometry} geometry
+ */
+function epitaph(lane, below, { x, thickness, right, bend }) {
+  /** @param {number} left @param {number} length */
+  const placed = (left, length) => {
+    const text = fitText(laneName(lane), Math.min(EPITAPH, length));
+    const covers = (/** @type {number} */ column) =>
+      x(column + 1) > left && x(column - 1) < left + textWidth(text);
+    const under = lane.sizes.filter((_, column) => covers(column)).map(thickness);
+    return { text, x: left, covers, under };
+  };
+  const straight = x(lane.last - bend) - x(lane.first + bend);
+  const inside = placed(x(lane.first + bend), straight);
+  if (straight > 80 && Math.min(...inside.under) >= 16) return { ...inside, dy: 0 };
+  const length = Math.min(EPITAPH, right / 2, textWidth(laneName(lane)));
+  const beside = placed(Math.max(0, Math.min(x(lane.first), right - length)), length);
+  return { ...beside, dy: (below ? 1 : -1) * (Math.max(0, ...beside.under) / 2 + 9) };
 }
 
 /** A link to an event, on its band. @param {Brief} event @param {number} x @param {number} y */
@@ -139,34 +163,38 @@ export function drawFlow(flow) {
   return (width) => {
     const gutter = widest(living.map(laneName), Math.min(230, width * 0.3));
     const right = width - gutter - 14;
-    const pitch = right / names.length;
+    const pitch = (right - BEND / 2) / names.length;
     const x = (/** @type {number} */ column) => (column + 0.5) * pitch;
     const bend = Math.ceil(BEND / pitch);
     const geometry = { x, thickness, right, bend, parentOf, heirOf };
 
-    // A living band is named at the right. One that has ended is named above, where there is room.
-    const epitaph = (/** @type {Lane} */ lane) => {
-      const text = fitText(laneName(lane), Math.min(EPITAPH, right / 2));
-      const left = Math.max(0, Math.min(x(lane.first) - pitch / 2, right - textWidth(text)));
-      const covers = (/** @type {number} */ column) =>
-        x(column + 1) > left && x(column - 1) < left + textWidth(text);
-      const rise = thickness(d3.max(lane.sizes.filter((_, column) => covers(column))) ?? 0) / 2 + 9;
-      return { text, left, covers, rise };
-    };
-    const height = stackLanes(lanes, (lane) => {
-      const name = lane.last < final ? epitaph(lane) : null;
+    const kin = (/** @type {Lane} */ lane) =>
+      heirOf(lane, lane.last + 1) ?? parentOf(lane, lane.first);
+    const leansUp = (/** @type {Lane} */ lane) =>
+      lanes.indexOf(kin(lane) ?? lane) < lanes.indexOf(lane);
+    const epitaphs = new Map(
+      lanes
+        .filter((lane) => lane.last < final)
+        .map((lane) => [lane, epitaph(lane, leansUp(lane), geometry)]),
+    );
+    /** @param {Lane} lane @returns {Room} */
+    const room = (lane) => {
+      const name = epitaphs.get(lane);
       return lane.sizes.map((size, column) => {
         const half = Math.max(9, thickness(size) / 2 + 3);
-        if (name?.covers(column)) return [name.rise + 9, half];
+        if (name?.covers(column)) return [Math.max(half, 9 - name.dy), Math.max(half, 9 + name.dy)];
         return lane.first - 1 <= column && column <= lane.last + 1 ? [half, half] : null;
       });
-    });
+    };
+    const height = stackLanes(lanes, room, (lane) => Boolean(kin(lane)) && !leansUp(lane));
 
     const labels = lanes.map((lane) => {
-      const name = lane.last < final && epitaph(lane);
+      const name = epitaphs.get(lane);
       const text = name
-        ? label(name.left, lane.y - name.rise, name.text, "start", { class: "halo ended" })
-        : label(right + 12, lane.y, fitText(laneName(lane), gutter));
+        ? label(name.x, lane.y + name.dy, name.text, "start", {
+            class: name.dy !== 0 && "halo ended",
+          })
+        : label(right + 10, lane.y, fitText(laneName(lane), gutter));
       const href = linkTo("communities", lane.band.community);
       return svg("a", { href, "data-tip": laneName(lane) }, text);
     });

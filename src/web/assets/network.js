@@ -60,7 +60,7 @@ export function drawNetwork(event, period, paint) {
         class: "tie",
         d: `M${a.x} ${a.y}Q${control} ${b.x} ${b.y}`,
         $stroke: a.rank === b.rank ? a.fill : "var(--ink)",
-        "stroke-width": 0.5 + 3 * Math.sqrt(rate(tie, period) / busiest),
+        "stroke-width": 0.3 + 2.4 * Math.sqrt(rate(tie, period) / busiest),
         "data-tip": `${a.name} and ${b.name}\n${plural(tie[period], "link")}`,
       });
     });

@@ -144,7 +144,7 @@ interface Archive {
   feeds: PackedFeed[];
 }
 
-/** The communities of a flow chart, placed. Columns are steps, and the rest is in pixels. */
+/** A band of the flow chart, placed. Columns are steps, and the rest is in pixels. */
 interface Lane {
   band: Band;
   /** Its size in each column; 0 where it did not exist. */
@@ -154,3 +154,6 @@ interface Lane {
   /** Where its middle runs. */
   y: number;
 }
+
+/** What a lane takes in each column, around its middle. */
+type Room = ([above: number, below: number] | null)[];
