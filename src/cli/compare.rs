@@ -1,5 +1,6 @@
 //! `eddyline compare`.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -82,7 +83,7 @@ pub fn run(mut args: Args, mut config: Config) -> Result<()> {
         links.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
         let communities = Communities::detect(&links, args.detector, &args.tuning)?;
         communities.write(&args.out.join("steps")).with_context(cannot_write)?;
-        let source = format!("{}, step {}, {}", file.display(), links.step, args.detector);
+        let source = format!("{}, step {}, {}", name(file), links.step, args.detector);
         let input = json!({
             "step": links.step,
             "records": links.records,
@@ -94,7 +95,7 @@ pub fn run(mut args: Args, mut config: Config) -> Result<()> {
     } else {
         let files = &mut args.communities;
         glob_order_by_number(files);
-        let source = format!("{} to {}", files[0].display(), files[files.len() - 1].display());
+        let source = format!("{} to {}", name(&files[0]), name(&files[files.len() - 1]));
         let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
         (Communities::read(files)?, source, json!({ "files": names }))
     };
@@ -116,6 +117,10 @@ pub fn run(mut args: Args, mut config: Config) -> Result<()> {
     print(&comparison);
     println!("\nreport: {}", args.out.join("report.html").display());
     Ok(())
+}
+
+fn name(file: &Path) -> impl Display {
+    file.file_name().unwrap_or_default().display()
 }
 
 fn read_truth(file: &Path) -> Result<Truth> {

@@ -138,7 +138,7 @@ fn planted_truth_scores_the_six_beside_the_engine() {
         assert_eq!(summary["trackers"][tracker]["score"]["planted"], 4, "{tracker}");
     }
     assert_eq!(summary["trackers"]["greene"]["score"]["found"], 4);
-    assert_eq!(summary["engine_score"]["planted"], 4);
+    assert_eq!(summary["engine_score"]["f1"], 1.0);
 }
 
 #[test]

@@ -131,7 +131,7 @@ fn equal_constant_vectors_correlate_fully_and_a_lone_community_has_no_quality() 
 
 #[test]
 fn a_series_with_too_many_overlaps_is_refused() {
-    let same = Communities::parse(["1 2 3"; 15_000]).unwrap();
+    let same = Communities::parse(std::iter::repeat_n("1 2 3", 15_000)).unwrap();
     let refusal = Series::new(&same.snapshots, 3, &Progress::silent()).unwrap_err();
     assert!(refusal.to_string().contains("15000 communities in 15000 snapshots"), "{refusal}");
 }
