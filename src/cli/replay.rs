@@ -89,7 +89,7 @@ pub fn run(args: Args, mut config: Config) -> Result<()> {
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")?;
     let bar = ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
     source.show_progress(bar.clone());
-    if args.engine.step.is_none() && config.engine.step == Span::DAY {
+    if args.engine.step.or(config.step()).is_none() {
         config.engine.step = source.choose_step()?;
         let step = config.engine.step;
         bar.suspend(|| eprintln!("Chose a step of {step} from the data; --step sets another."));
