@@ -158,7 +158,10 @@ def api_rows(port: int) -> Iterator[tuple[str, str]]:
             client.send("GET", path.format(subject)).read()
             times.append((time.perf_counter() - start) * 1e3)
         p99 = statistics.quantiles(times, n=100)[98]
-        yield f"`{path.format('…')}`, median and p99", f"{statistics.median(times):.1f}, {p99:.1f} ms"
+        yield (
+            f"`{path.format('…')}`, median and p99",
+            f"{statistics.median(times):.1f}, {p99:.1f} ms",
+        )
 
 
 def browser_rows(pages: dict[str, str], rounds: int) -> Iterator[tuple[str, str]]:
@@ -192,7 +195,9 @@ def rows(work: Path, groups: int, rounds: int, pages: int) -> Iterator[tuple[str
 
     stream, port = work / "events.jsonl", free_port()
     brokers = f"127.0.0.1:{port}"
-    eddyline("synth", "planted", "--groups", groups, "--sizes", 12, 63, "--steps", 44, "--out", work)
+    eddyline(
+        "synth", "planted", "--groups", groups, "--sizes", 12, 63, "--steps", 44, "--out", work
+    )
     eddyline("replay", stream, "--step", "1d", "--out", work)
     records = json.loads((work / "summary.json").read_text())["records"]
     with running(port, ROOT / "deploy/local-kafka", work / "kafka", port):

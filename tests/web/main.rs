@@ -7,6 +7,7 @@ mod history;
 mod page;
 mod reports;
 mod server;
+mod service;
 mod story;
 #[path = "../support/mod.rs"]
 mod support;

@@ -101,7 +101,7 @@ function bandMark(lane, geometry, names) {
  * @param {Lane} lane @param {boolean} below Keeps it clear of a bend that goes up.
  * @param {Geometry} geometry
  */
-function epitaph(lane, below, { x, thickness, right, bend }) {
+function epitaph(lane, below, { x, thickness, right, bend, parentOf }) {
   /** @param {number} left @param {number} length */
   const placed = (left, length) => {
     const text = fitText(laneName(lane), Math.min(EPITAPH, length));
@@ -110,11 +110,12 @@ function epitaph(lane, below, { x, thickness, right, bend }) {
     const under = lane.sizes.filter((_, column) => covers(column)).map(thickness);
     return { text, x: left, covers, under };
   };
-  const straight = x(lane.last - bend) - x(lane.first + bend);
-  const inside = placed(x(lane.first + bend), straight);
+  const start = x(lane.first) + (parentOf(lane, lane.first) ? BEND : 0);
+  const straight = x(lane.last - bend) - start;
+  const inside = placed(start + 4, straight);
   if (straight > 80 && Math.min(...inside.under) >= 16) return { ...inside, dy: 0 };
   const length = Math.min(EPITAPH, right / 2, textWidth(laneName(lane)));
-  const beside = placed(Math.max(0, Math.min(x(lane.first), right - length)), length);
+  const beside = placed(Math.max(0, Math.min(start, right - length)), length);
   return { ...beside, dy: (below ? 1 : -1) * (Math.max(0, ...beside.under) / 2 + 9) };
 }
 
