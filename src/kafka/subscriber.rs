@@ -101,24 +101,28 @@ impl Subscriber {
             all.add_partition(topic, partition);
             ranges.push(self.consumer.fetch_watermarks(topic, partition, PATIENCE)?);
         }
+        let (receiver, backlog) = (self.dispatcher.name(), self.dispatcher.wants_backlog());
         let mut starts = TopicPartitionList::new();
         for place in self.consumer.committed_offsets(all, PATIENCE)?.elements() {
             place.error()?;
-            let (first, end) = ranges[place.partition() as usize];
-            match place.offset() {
-                Offset::Offset(next) if next < first => self.dispatcher.missed(first - next),
-                Offset::Offset(_) => {}
-                _ => {
-                    let start = if self.dispatcher.wants_backlog() { first } else { end };
-                    starts.add_partition_offset(topic, place.partition(), Offset::Offset(start))?;
+            let partition = place.partition();
+            let (first, end) = ranges[partition as usize];
+            let start = match place.offset() {
+                Offset::Offset(next) if next >= first => continue,
+                Offset::Offset(next) => {
+                    self.dispatcher.missed(first - next);
+                    first
                 }
-            }
+                _ => {
+                    tracing::info!(receiver, partition, backlog, "a new receiver of alerts");
+                    if backlog { first } else { end }
+                }
+            };
+            starts.add_partition_offset(topic, partition, Offset::Offset(start))?;
         }
         if starts.count() == 0 {
             return Ok(());
         }
-        let (receiver, backlog) = (self.dispatcher.name(), self.dispatcher.wants_backlog());
-        tracing::info!(receiver, backlog, "a new receiver of alerts");
         match self.consumer.commit(&starts, CommitMode::Sync) {
             // The group has members, so another replica has done this.
             Err(KafkaError::ConsumerCommit(RDKafkaErrorCode::UnknownMemberId)) => Ok(()),
@@ -127,19 +131,33 @@ impl Subscriber {
     }
 
     fn run(self, stop: &mpsc::Receiver<()>) {
+        let mut saved = TopicPartitionList::new();
         while stop.try_recv() == Err(TryRecvError::Empty) {
             // The client logs its errors through its context, and recovers by itself.
-            let Some(Ok(message)) = self.consumer.poll(POLL) else { continue };
-            let millis = message.timestamp().to_millis().unwrap_or_default();
-            let published = Timestamp::from_micros(millis.saturating_mul(1000));
-            let record = message.payload().unwrap_or_default();
-            if self.dispatcher.dispatch(record, published, stop).is_err() {
-                return;
+            if let Some(Ok(message)) = self.consumer.poll(POLL) {
+                let millis = message.timestamp().to_millis().unwrap_or_default();
+                let published = Timestamp::from_micros(millis.saturating_mul(1000));
+                let record = message.payload().unwrap_or_default();
+                if self.dispatcher.dispatch(record, published, stop).is_err() {
+                    return;
+                }
             }
-            if let Err(cause) = self.consumer.commit_message(&message, CommitMode::Sync) {
+            if let Err(cause) = self.save_position(&mut saved) {
                 let receiver = self.dispatcher.name();
                 tracing::warn!(receiver, %cause, "progress was not saved; an alert may be repeated");
             }
         }
+    }
+
+    /// The position also steps over the markers of transactions. A marker that was left unread
+    /// would show as lag, and once it expired, as a lost alert.
+    fn save_position(&self, saved: &mut TopicPartitionList) -> Result<(), KafkaError> {
+        let mut position = self.consumer.position()?.to_topic_map();
+        position.retain(|_, offset| matches!(offset, Offset::Offset(_)));
+        if position.is_empty() || position == saved.to_topic_map() {
+            return Ok(());
+        }
+        *saved = TopicPartitionList::from_topic_map(&position)?;
+        self.consumer.commit(saved, CommitMode::Sync)
     }
 }

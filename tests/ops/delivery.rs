@@ -9,7 +9,7 @@ use eddyline::model::EventKind;
 use eddyline::telemetry::Telemetry;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
-use crate::alerts::dispatchers;
+use crate::alerts::{deliveries, dispatchers};
 use crate::http::Server;
 use crate::sample::event;
 use crate::support::{Broker, Message, PATIENCE, wait_until};
@@ -17,6 +17,7 @@ use crate::support::{Broker, Message, PATIENCE, wait_until};
 struct Service {
     broker: Arc<Broker>,
     kafka: Kafka,
+    telemetry: Telemetry,
 }
 
 impl Service {
@@ -24,7 +25,7 @@ impl Service {
         let broker = Broker::shared();
         let kafka = Kafka { brokers: broker.address(), name: name.into(), ..Kafka::default() };
         broker.create_topic(&kafka.topic("events"), 1, &[]);
-        Self { broker, kafka }
+        Self { broker, kafka, telemetry: Telemetry::new() }
     }
 
     /// Starts a replica with these webhooks: a name, a server and any more settings.
@@ -33,7 +34,7 @@ impl Service {
             format!("[alerts.{name}]\nkind = 'webhook'\nurl = '{}'\n{more}\n", server.url)
         };
         let settings: String = receivers.iter().map(section).collect();
-        Subscribers::start(&self.kafka, dispatchers(&settings, &Telemetry::new()).unwrap()).unwrap()
+        Subscribers::start(&self.kafka, dispatchers(&settings, &self.telemetry).unwrap()).unwrap()
     }
 
     fn publish(&self, seq: u64) {
@@ -100,16 +101,36 @@ fn a_spare_replica_takes_over_and_repeats_nothing() {
 }
 
 #[test]
-fn an_aborted_event_is_never_sent() {
+fn an_aborted_event_is_never_sent_and_markers_leave_no_lag() {
     let (service, server) = (Service::new("aborted"), Server::failing_with([]));
     let _replica = service.start(&[("hook", &server, "")]);
     let producer: BaseProducer =
         service.broker.client().set("transactional.id", "t").create().unwrap();
     producer.init_transactions(PATIENCE).unwrap();
-    producer.begin_transaction().unwrap();
-    producer.send(BaseRecord::<(), _>::to("aborted.events").payload(&record(1))).unwrap();
-    producer.flush(PATIENCE).unwrap();
+    let write = |seq| {
+        producer.begin_transaction().unwrap();
+        producer.send(BaseRecord::<(), _>::to("aborted.events").payload(&record(seq))).unwrap();
+        producer.flush(PATIENCE).unwrap();
+    };
+    write(1);
     producer.abort_transaction(PATIENCE).unwrap();
-    service.publish(2);
+    write(2);
+    producer.commit_transaction(PATIENCE).unwrap();
     expect(&server, &["e2"]);
+    let committed = || service.broker.committed("aborted.alerts.hook", "aborted.events");
+    wait_until("both records and both markers", || committed() == [4]);
+}
+
+#[test]
+fn events_that_expired_unsent_are_reported() {
+    let (service, server) = (Service::new("expired"), Server::failing_with([]));
+    let receivers = [("hook", &server, "")];
+    drop(service.start(&receivers));
+    let ancient = Message { timestamp: Some(1_000), ..Message::new(record(1)) };
+    service.broker.send("expired.events", [ancient]);
+    wait_until("retention", || service.broker.read("expired.events").is_empty());
+    service.publish(2);
+    let _replica = service.start(&receivers);
+    expect(&server, &["e2"]);
+    assert_eq!(deliveries(&service.telemetry.render(), "hook", "dropped"), 1.0);
 }
