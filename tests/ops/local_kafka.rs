@@ -1,6 +1,8 @@
 //! `deploy/local-kafka`.
 
-use crate::support::{Broker, Message, command, project, wait_until};
+use rdkafka::producer::{BaseProducer, Producer};
+
+use crate::support::{Broker, Message, PATIENCE, command, project, wait_until};
 
 #[test]
 fn keeps_its_data_through_a_kill_and_compacts_within_seconds() {
@@ -15,6 +17,15 @@ fn keeps_its_data_through_a_kill_and_compacts_within_seconds() {
     wait_until("compaction", || broker.read_json::<u32>("latest") == [2, 3]);
     assert_eq!((broker.ends("latest"), broker.committed("nobody", "latest")), (vec![3], vec![0]));
     assert!(broker.read("absent").is_empty());
+}
+
+#[test]
+fn each_folder_is_a_cluster_of_its_own() {
+    let id = |broker: &Broker| {
+        let producer: BaseProducer = broker.client().create().unwrap();
+        producer.client().fetch_cluster_id(PATIENCE).unwrap()
+    };
+    assert_ne!(id(&Broker::shared()), id(&Broker::start()));
 }
 
 #[test]
