@@ -101,7 +101,9 @@ impl<'t> Parts<'t> {
             self.month = Some(month as i8 + 1);
         } else if is("am") || is("pm") {
             self.afternoon = Some(is("pm"));
-        } else if let Some((_, hours)) = ZONES.iter().find(|zone| is(zone.0)) {
+        } else if let Some((_, hours)) =
+            self.clock.and_then(|_| ZONES.iter().find(|zone| is(zone.0)))
+        {
             self.zone = hours * 3_600;
         }
         rest

@@ -98,10 +98,10 @@ fn senders_behind_a_lists_address_are_never_merged() {
         mail(4, "Di <dev@lists.org>", &format!("{LIST}\nReply-To: dev@lists.org, di@x.org")),
         mail(5, "dev at lists.org (Ed Ng via Dev)", ""),
         mail(6, "Flo <dev@lists.org>", ""),
-        mail(7, "dev@lists.org", ""),
+        mail(7, "Dev <dev@lists.org>", ""),
         mail(8, "gus@x.org", "Reply-To: secretary@x.org"),
     ]);
-    let by_name = ["ed ng via dev@lists.org", "flo via dev@lists.org"];
+    let by_name = ["ed ng via dev", "flo via dev"];
     let expected =
         [&["ana@x.org", "bo@x.org", "cy@x.org", "di@x.org"][..], &by_name, &["gus@x.org"]];
     assert_eq!(sources(&run.items), expected.concat());

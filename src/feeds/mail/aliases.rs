@@ -31,8 +31,9 @@ impl Aliases {
         let mut rows = BTreeMap::new();
         for (line, [written, person]) in columns_of(text, ["address", "person"])? {
             let bare = written.rsplit('<').next().unwrap_or_default();
-            let alias =
-                address(bare).filter(|a| a.matches('@').count() == 1 || a.contains(" via "));
+            let alias = address(bare).filter(|address| address.matches('@').count() == 1);
+            // A sender whose address a list has hidden is known as `ana via dev`.
+            let alias = alias.or(bare.contains(" via ").then(|| bare.trim().to_lowercase()));
             let alias =
                 alias.with_context(|| format!("line {line}: {written:?} is not one address"))?;
             let person = person.trim();

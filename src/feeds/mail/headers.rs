@@ -17,6 +17,11 @@ pub fn first_line(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(memchr(b'\n', text).map_or(text.len(), |end| end + 1))
 }
 
+/// As `String::from_utf8_lossy`, which is several times slower on sound text.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
+}
+
 /// The name of the field that starts on this line, and the length up to its value.
 pub fn field_name(line: &[u8]) -> Option<(&[u8], usize)> {
     let colon = memchr(b':', line)?;
@@ -71,7 +76,7 @@ impl<'m> Headers<'m> {
 
     /// The first field of this name, trimmed. It is empty if there is none.
     pub fn text(&self, name: &str) -> Cow<'m, str> {
-        String::from_utf8_lossy(self.all(name).next().unwrap_or_default().trim_ascii())
+        self.all(name).next().map(|value| lossy(value.trim_ascii())).unwrap_or_default()
     }
 
     /// Every `<...>` in the first field of this name, with its brackets and without folds.
@@ -80,8 +85,10 @@ impl<'m> Headers<'m> {
         let inner = text.split('<').skip(1).filter_map(|after| Some(after.split_once('>')?.0));
         let bare = (!text.contains(['<', '>', ' ', '\t', '\n'])).then_some(&*text);
         let id = |inner: &str| {
-            let id: String =
-                ["<"].into_iter().chain(inner.split_whitespace()).chain([">"]).collect();
+            let mut id = ["<", inner, ">"].concat();
+            if inner.bytes().any(|byte| byte.is_ascii_whitespace()) {
+                id.retain(|c| !c.is_ascii_whitespace());
+            }
             (id.len() > 2).then_some(id)
         };
         inner.chain(bare).filter_map(id).collect()
@@ -119,7 +126,7 @@ fn mailboxes(value: &[u8]) -> Vec<Mailbox> {
 pub fn address(written: &str) -> Option<String> {
     let written = written.trim().trim_matches(['<', '>', '\'']);
     // Some lists add this, in capitals, to get a member's mail past DMARC.
-    let mut address = written.trim_end_matches(".INVALID").to_lowercase();
+    let mut address = written.strip_suffix(".INVALID").unwrap_or(written).to_lowercase();
     if !address.contains('@') {
         address = address.replacen(" at ", "@", 1);
     }

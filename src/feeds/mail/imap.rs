@@ -267,14 +267,14 @@ fn add(attributes: &[AttributeValue<'_>], known: u32, room: &mut Mailroom<'_, '_
     for attribute in attributes {
         match attribute {
             AttributeValue::Uid(number) => uid = *number,
-            AttributeValue::InternalDate(text) => arrived = date::parse(text),
+            AttributeValue::InternalDate(text) => arrived = Some(text),
             AttributeValue::BodySection { data, .. } => headers = data.as_deref(),
             _ => {}
         }
     }
     // A range that ends in `*` always holds the newest mail, and changed flags come unasked.
     let Some(headers) = headers.filter(|_| uid > known) else { return known };
-    room.add(&Headers::parse(headers), arrived);
+    room.add(&Headers::parse(headers), &|| date::parse(arrived?));
     uid
 }
 

@@ -7,13 +7,11 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 
 use super::headers::{Headers, MAX_BYTES};
+use super::message::Arrival;
 use crate::model::Timestamp;
 
 /// Calls `each` with every mail's headers, and the time of delivery that its file's name gives.
-pub fn read(
-    folder: &Path,
-    mut each: impl FnMut(&Headers<'_>, Option<Timestamp>),
-) -> anyhow::Result<()> {
+pub fn read(folder: &Path, mut each: impl FnMut(&Headers<'_>, Arrival<'_>)) -> anyhow::Result<()> {
     // Mail moves from `new` to `cur`, so in this order none slips by.
     let parts: Vec<_> =
         ["new", "cur"].iter().map(|p| folder.join(p)).filter(|p| p.is_dir()).collect();
@@ -37,7 +35,7 @@ pub fn read(
             let seconds =
                 name.split('.').next().filter(|seconds| (9..=10).contains(&seconds.len()));
             let arrived = seconds.and_then(|seconds| seconds.parse().ok());
-            each(&Headers::parse(&head), arrived.map(Timestamp::from_seconds));
+            each(&Headers::parse(&head), &|| arrived.map(Timestamp::from_seconds));
         }
     }
     Ok(())

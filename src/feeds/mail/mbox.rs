@@ -5,11 +5,11 @@ use std::io::Read;
 use anyhow::ensure;
 use memchr::memmem::Finder;
 
-use super::headers::{Headers, MAX_BYTES, field_name, first_line};
+use super::headers::{Headers, MAX_BYTES, field_name, first_line, lossy};
+use super::message::Arrival;
 use crate::feeds::date;
-use crate::model::Timestamp;
 
-const CHUNK: usize = 8 * MAX_BYTES;
+const CHUNK: usize = 3 * MAX_BYTES;
 const SEPARATOR: &[u8] = b"\nFrom ";
 const WEEKDAYS: [&str; 7] = [" Mon", " Tue", " Wed", " Thu", " Fri", " Sat", " Sun"];
 
@@ -18,10 +18,11 @@ const WEEKDAYS: [&str; 7] = [" Mon", " Tue", " Wed", " Thu", " Fri", " Sat", " S
 /// A lone mail with no separator, as in an `.eml` file, is an mbox too.
 pub fn read(
     mut input: impl Read,
-    mut each: impl FnMut(&Headers<'_>, Option<Timestamp>),
+    mut each: impl FnMut(&Headers<'_>, Arrival<'_>),
 ) -> anyhow::Result<()> {
     let finder = Finder::new(SEPARATOR);
-    let mut window = b"\n".to_vec();
+    let mut window = Vec::with_capacity(MAX_BYTES + CHUNK);
+    window.push(b'\n');
     let (mut first, mut blank, mut found) = (true, true, false);
     loop {
         let last = input.by_ref().take(CHUNK as u64).read_to_end(&mut window)? < CHUNK;
@@ -30,17 +31,18 @@ pub fn read(
             if let Some(headers) = mail_at(&window[1..]).filter(|_| !window.starts_with(SEPARATOR))
             {
                 found = true;
-                each(&headers, None);
+                each(&headers, &|| None);
             }
         }
         // A separator near the end waits for the next chunk, which holds the rest of its headers.
         let settled = if last { window.len() } else { window.len() - MAX_BYTES };
         for at in finder.find_iter(&window).take_while(|&at| at < settled) {
             let (line, rest) = first_line(&window[at + 1..]);
-            let Some(arrived) = separator(line) else { continue };
+            let line = lossy(line);
+            let Some(stamp) = separator(&line) else { continue };
             let Some(headers) = mail_at(rest) else { continue };
             found = true;
-            each(&headers, arrived);
+            each(&headers, &|| date::parse(stamp));
         }
         if last {
             ensure!(found || blank, "it is not an mbox: no `From ` line is followed by headers");
@@ -50,9 +52,8 @@ pub fn read(
     }
 }
 
-/// The date on a line that has the shape of a separator: `From`, a sender, and mostly a date.
-fn separator(line: &[u8]) -> Option<Option<Timestamp>> {
-    let line = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Into::into);
+/// If a line has a separator's shape (`From`, a sender, and mostly a date), the text of its date.
+fn separator(line: &str) -> Option<&str> {
     let line = line["From".len()..].trim_end();
     if line.ends_with([':', ',', '.']) {
         return None;
@@ -60,16 +61,15 @@ fn separator(line: &[u8]) -> Option<Option<Timestamp>> {
     let weekday = |&at: &usize| line.get(at..at + 4).is_some_and(|word| WEEKDAYS.contains(&word));
     let start = memchr::memrchr_iter(b' ', line.as_bytes()).find(weekday);
     let (sender, stamp) = line.split_at(start.unwrap_or(line.len()));
-    let mut words = sender.split_whitespace();
+    let mut words = sender.split_ascii_whitespace();
     let one_sender = match (words.next(), words.next()) {
         (Some(first), Some(second)) => {
             second == "at" || first.starts_with('"') || first.contains('@') || second.contains('@')
         }
         _ => true,
     };
-    let arrived = date::parse(stamp);
     // An archive may mangle the sender past recognition, but then it writes a whole date.
-    (one_sender || (arrived.is_some() && stamp.contains(':'))).then_some(arrived)
+    (one_sender || (stamp.contains(':') && date::parse(stamp).is_some())).then_some(stamp)
 }
 
 /// The headers that `text` starts with, if they are a mail's.

@@ -22,6 +22,9 @@ const ROBOTS: [&str; 9] = [
     "notifications", "mailman-owner",
 ];
 
+/// When the mailbox says that a mail came. Few mails need it, so it is worked out on demand.
+pub type Arrival<'a> = &'a dyn Fn() -> Option<Timestamp>;
+
 /// One mail, before it is known which of its addresses are lists and which ancestors exist.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Message {
@@ -40,8 +43,7 @@ pub struct Message {
 }
 
 impl Message {
-    /// `arrived` is when the mailbox says that the mail came.
-    pub fn read(headers: &Headers<'_>, arrived: Option<Timestamp>) -> Result<Self, Skip> {
+    pub fn read(headers: &Headers<'_>, arrived: Arrival<'_>) -> Result<Self, Skip> {
         let from = headers.mailboxes("from").into_iter().next();
         if is_automatic(headers) || from.as_ref().is_some_and(|from| is_robot(&from.address)) {
             return Err(Skip::Automatic);
@@ -93,40 +95,48 @@ fn is_automatic(headers: &Headers<'_>) -> bool {
 }
 
 /// The sender's date where it can be believed; else the last server's; else the mailbox's.
-fn time(headers: &Headers<'_>, arrived: Option<Timestamp>) -> Option<Timestamp> {
+fn time(headers: &Headers<'_>, arrived: Arrival<'_>) -> Option<Timestamp> {
     let received = headers.text("received").rsplit_once(';').and_then(|(_, at)| date::parse(at));
     let written = date::parse(&headers.text("date"));
     let credible = written.filter(|written| {
         written.seconds() > UNSET_CLOCK
             && received.is_none_or(|received| written.seconds() <= received.seconds() + FAST_CLOCK)
     });
-    credible.or(received).or(arrived).or(written)
+    credible.or(received).or_else(arrived).or(written)
 }
 
 /// A list that puts its own address in From writes the name as `Ana via Dev`, and most keep the
 /// author's address in another field. Failing that, the name tells its senders apart.
 fn authors(headers: &Headers<'_>, from: Mailbox) -> Vec<String> {
-    let via = from.name.rsplit_once(" via ").map(|(name, _)| name);
+    let via = before_via(&from);
     let name = via.unwrap_or(&from.name).trim_matches(['\'', '"', ' ']);
     let fields = ["x-original-from", "x-original-sender", "x-mailfrom", "reply-to"];
     let kept = fields.into_iter().flat_map(|field| headers.mailboxes(field));
     // Mailman moves the author to Cc when Reply-To must name the list.
-    let copied = headers.mailboxes("cc").into_iter().filter(|cc| via.is_some() && cc.name == name);
+    let copied = via.iter().flat_map(|_| headers.mailboxes("cc")).filter(|cc| cc.name == name);
     let others =
         kept.chain(copied).map(|other| other.address).filter(|other| *other != from.address);
-    let named = (!name.is_empty()).then(|| [&name.to_lowercase(), " via ", &from.address].concat());
+    let list = from.address.split('@').next().unwrap_or_default();
+    let named =
+        Some(name.to_lowercase()).filter(|name| !["", list, &from.address].contains(&&**name));
+    let named = named.map(|name| name + " via " + list);
     via.is_none().then(|| from.address.clone()).into_iter().chain(others).chain(named).collect()
+}
+
+fn before_via(from: &Mailbox) -> Option<&str> {
+    // Testing is far cheaper than splitting, and it rarely passes.
+    from.name.contains(" via ").then(|| Some(from.name.rsplit_once(" via ")?.0))?
 }
 
 fn lists(headers: &Headers<'_>, from: &Mailbox, recipients: &[String]) -> Vec<String> {
     let mut lists = Vec::new();
-    let post = headers.text("list-post");
-    lists.extend(
-        post.split("mailto:").skip(1).filter_map(|to| address(to.split(['>', '?']).next()?)),
-    );
+    for url in headers.ids("list-post") {
+        lists.extend(url.strip_prefix("<mailto:").and_then(|to| address(to.split('?').next()?)));
+    }
     for field in ["x-beenthere", "x-mailing-list", "mailing-list"] {
         let text = headers.text(field);
-        lists.extend(text.trim_start_matches("list ").split([' ', ';']).next().and_then(address));
+        let named = text.strip_prefix("list ").unwrap_or(&text).split([' ', ';']).next();
+        lists.extend(named.filter(|named| !named.is_empty()).and_then(address));
     }
     for sender in headers.mailboxes("sender") {
         let list = sender.address.split_once("-bounces@");
@@ -140,7 +150,7 @@ fn lists(headers: &Headers<'_>, from: &Mailbox, recipients: &[String]) -> Vec<St
         rest.is_some_and(|rest| rest.ends_with(domain) || domain.ends_with(rest))
     };
     lists.extend(recipients.iter().filter(mirrored).cloned());
-    if from.name.contains(" via ") && recipients.contains(&from.address) {
+    if before_via(from).is_some() && recipients.contains(&from.address) {
         lists.push(from.address.clone());
     }
     lists

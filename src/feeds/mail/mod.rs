@@ -14,14 +14,14 @@ use anyhow::Context;
 
 use self::aliases::Aliases;
 use self::headers::Headers;
-use self::message::{Message, is_robot};
+use self::message::{Arrival, Message, is_robot};
 use super::key::Key;
 use super::ledger::Ledger;
 use super::outlet::{Outlet, Skip};
 use super::queue::Queue;
 use crate::config::feeds::Mail;
 use crate::files::open_text;
-use crate::model::{Record, Text, Timestamp};
+use crate::model::{Record, Text};
 
 /// What list software adds to a list's name, for the addresses that run it.
 #[rustfmt::skip]
@@ -76,7 +76,7 @@ impl<'o, 's> Mailroom<'o, 's> {
         mbox::read(input, |headers, arrived| self.add(headers, arrived))
     }
 
-    fn add(&mut self, headers: &Headers<'_>, arrived: Option<Timestamp>) {
+    fn add(&mut self, headers: &Headers<'_>, arrived: Arrival<'_>) {
         match Message::read(headers, arrived).and_then(|mail| self.admit(mail)) {
             Ok(mail) => {
                 self.bytes.clear();
@@ -167,6 +167,6 @@ fn is_list_service(ledger: &Ledger, address: &str) -> bool {
     let Some((local, domain)) = address.rsplit_once('@') else { return false };
     let name = local.split_once('+').map_or(local, |(name, _)| name);
     let name = LIST_SERVICES.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
-    let name = name.trim_start_matches("owner-");
+    let name = name.strip_prefix("owner-").unwrap_or(name);
     name != local && is_list(ledger, &format!("{name}@{domain}"))
 }
