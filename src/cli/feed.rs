@@ -83,8 +83,8 @@ struct Flags {
     /// Replace names, ids and URLs by hashes under the key in this file, or in $EDDYLINE_HASH_KEY
     #[arg(long, global = true, value_name = "FILE")]
     hash_key_file: Option<PathBuf>,
-    /// Which lines to log: error, warn, info or debug [default: info]
-    #[arg(long, global = true, env = "EDDYLINE_LOG", value_name = "FILTER")]
+    /// The least level to log: off, error, warn, info or debug [default: info]
+    #[arg(long, global = true, env = "EDDYLINE_LOG", value_name = "LEVEL")]
     log: Option<String>,
 }
 

@@ -204,9 +204,12 @@ fn one_broken_feed_does_not_stop_the_rest() {
         "good",
         rss(ANA, &[post(2, "https://ana.example/a", &[]), "<item><guid>2</guid></item>".into()]),
     );
-    let run = desk.feed("blogs page json good");
+    desk.write("endless", rss(ANA, &["<item>".repeat(100_001)]));
+    let run = desk.feed("blogs page json endless good");
     assert_eq!(run.items.len(), 1);
-    for cause in ["page: it is not RSS", "json: it is not valid JSON", "1 with no date"] {
+    for cause in
+        ["page: it is not RSS", "json: it is not valid JSON", "over 100000 posts", "1 with no date"]
+    {
         assert!(run.log.contains(cause), "{}", run.log);
     }
     assert!(desk.refusal("blogs page json").contains("no feed could be read"));

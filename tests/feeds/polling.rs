@@ -146,3 +146,12 @@ fn a_post_from_the_future_waits_for_its_time() {
     feeder.wait_for_output("1 not due yet");
     assert_eq!(ids(&items(&feeder.output())), ["ana.example/1"]);
 }
+
+#[test]
+fn a_token_in_a_feeds_url_never_reaches_a_record() {
+    let (desk, server) = (Desk::new(), Server::start());
+    let feed = rss("https://ana.example", &[post(1, "#post", &["#note"]), post(2, "", &["#note"])]);
+    let url = server.serve("/ana", "200 OK", feed).replace("//", "//ana:hunter2@");
+    let run = desk.feed(&format!("blogs {url}?token=hunter2 --once"));
+    assert!(run.items.len() == 2 && !run.stdout.contains("hunter2"), "{}", run.stdout);
+}

@@ -15,13 +15,18 @@ const TRACKERS: [&str; 15] = [
     "phpsessid", "jsessionid", "sessionid", "session", "triedredirect",
 ];
 
+/// The longest URL, and the longest that others are read from: each short link would copy it.
+const MAX_URL: usize = 8_192;
+const MAX_BASE: usize = 1_024;
+
 /// The most parts of a path that a blog's home may have.
 const HOME_DEPTH: usize = 8;
 
 /// The web address that `written` gives, read from the page at `base`.
 pub fn resolve(written: &str, base: Option<&Url>) -> Option<Url> {
+    let base = base.filter(|base| base.as_str().len() <= MAX_BASE);
     let url = Url::options().base_url(base).parse(written).ok()?;
-    matches!(url.scheme(), "http" | "https").then_some(url)
+    (matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_URL).then_some(url)
 }
 
 /// A page's address with no scheme, user, `www.`, index file, final slash, trackers or fragment.

@@ -1,6 +1,6 @@
 //! What a feed or a subscription list says, whatever its format.
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use encoding_rs::{Encoding, UTF_8};
 use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
 use html5gum::{Span, Tokenizer};
@@ -8,6 +8,9 @@ use html5gum::{Span, Tokenizer};
 use super::{json, xml};
 use crate::feeds::key::Key;
 use crate::model::Timestamp;
+
+/// The most posts in one feed.
+pub(super) const MAX_POSTS: usize = 100_000;
 
 /// One file or response.
 #[derive(Debug)]
@@ -63,6 +66,9 @@ impl Document {
         } else {
             xml::parse(text)
         };
+        if let Some(Self::Feed(feed)) = &document {
+            ensure!(feed.entries.len() <= MAX_POSTS, "it has over {MAX_POSTS} posts");
+        }
         document.context("it is not RSS, Atom, JSON Feed or OPML")
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::document::{Entry, Feed, filled};
+use super::document::{Entry, Feed, MAX_POSTS, filled};
 use crate::feeds::date;
 
 /// The feed, if this JSON is one.
@@ -14,7 +14,7 @@ pub fn parse(text: &str) -> serde_json::Result<Option<Feed>> {
         home: field(channel, &["home_page_url", "link"]),
         location: field(channel, &["feed_url"]),
         base: None,
-        entries: items.iter().map(entry).collect(),
+        entries: items.iter().take(MAX_POSTS + 1).map(entry).collect(),
     }))
 }
 

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use url::Url;
+use url::{Position, Url};
 
 use super::address::{ancestors, anchored, host, normalise, resolve};
 use super::document::{Entry, Feed};
@@ -12,6 +12,8 @@ use crate::feeds::key::Key;
 use crate::feeds::{Ledger, Outlet, Skip};
 use crate::model::{Record, Timestamp};
 
+/// The most links that are read from one post.
+const MAX_LINKS: usize = 20_000;
 const FEED_NAMES: [&str; 4] = ["atom", "feed", "index", "rss"];
 
 /// A feed, and where it came from.
@@ -33,16 +35,22 @@ pub enum Origin {
 
 struct Blog {
     name: String,
+    /// Its home page, normalised; and as the feed gives it, if it does.
     home: String,
+    page: Option<Url>,
     /// What the feed's relative URLs are read from.
     base: Option<Url>,
 }
 
-struct Post {
+struct Post<'r> {
     id: String,
-    blog: String,
+    blog: &'r str,
     time: Timestamp,
-    links: Vec<Url>,
+    /// The pages that the entry itself points to.
+    about: Vec<Url>,
+    /// The links in its text, and what they are read from.
+    hrefs: &'r [String],
+    base: Option<Url>,
     marks: Vec<Key>,
 }
 
@@ -76,11 +84,12 @@ fn name(Reading { feed, origin }: &Reading, ledger: &mut Ledger) -> Blog {
         Origin::Web { listed, found, .. } => (Some(feed_key(listed)), Some(found.clone())),
         Origin::File(_) => (None, feed.location.as_ref().and_then(|url| resolve(url, None))),
     };
-    let base =
-        feed.base.as_ref().and_then(|url| resolve(url, location.as_ref())).or(location.clone());
-    let home = feed.home.as_ref().and_then(|url| resolve(url, base.as_ref()));
-    let base = base.or(home.clone());
-    let home = home.as_ref().map(normalise).unwrap_or_else(|| {
+    // A relative URL must not inherit the feed's query, which may hold a token.
+    let bare = location.as_ref().and_then(|url| resolve(&url[..Position::AfterPath], None));
+    let base = feed.base.as_ref().and_then(|url| resolve(url, bare.as_ref())).or(bare);
+    let page = feed.home.as_ref().and_then(|url| resolve(url, base.as_ref()));
+    let base = base.or(page.clone());
+    let home = page.as_ref().map(normalise).unwrap_or_else(|| {
         let post =
             feed.entries.iter().find_map(|entry| resolve(entry.link.as_ref()?, base.as_ref()));
         match (post.as_ref().map(normalise), location.as_ref().map(normalise), origin) {
@@ -102,7 +111,7 @@ fn name(Reading { feed, origin }: &Reading, ledger: &mut Ledger) -> Blog {
     if let Some(key) = listed {
         ledger.set_note(key, &name);
     }
-    Blog { name, home, base }
+    Blog { name, home, page, base }
 }
 
 /// The home of a feed that names none: the folder of a `feed.xml` or the like, or else the feed
@@ -118,7 +127,12 @@ fn home_of_feed(location: &str) -> String {
 }
 
 /// Adds a feed's new posts to `posts`, and notes where each can be cited.
-fn gather(reading: &Reading, blog: &Blog, outlet: &mut Outlet<'_>, posts: &mut Vec<Post>) {
+fn gather<'r>(
+    reading: &'r Reading,
+    blog: &'r Blog,
+    outlet: &mut Outlet<'_>,
+    posts: &mut Vec<Post<'r>>,
+) {
     let entries = &reading.feed.entries;
     let resolve = |written: &String| resolve(written, blog.base.as_ref());
     // Posts may live on another host than the home page. On a link blog, each link has its own.
@@ -135,8 +149,7 @@ fn gather(reading: &Reading, blog: &Blog, outlet: &mut Outlet<'_>, posts: &mut V
         dated.push((entry, time, page, about));
     }
     // Feeds run from new to old, and the first post on a page is the one that its address cites.
-    for ((entry, time, page, mut links), identity) in dated.into_iter().zip(identify(&traits)).rev()
-    {
+    for ((entry, time, page, about), identity) in dated.into_iter().zip(identify(&traits)).rev() {
         let ledger = &mut outlet.ledger;
         if matches!(reading.origin, Origin::Web { due, .. } if time > due) {
             outlet.skip(Skip::NotDue);
@@ -150,10 +163,9 @@ fn gather(reading: &Reading, blog: &Blog, outlet: &mut Outlet<'_>, posts: &mut V
             ledger.claim(mark);
         }
         let id = settle_id(page.as_ref(), identity.by_address, identity.key, ledger);
-        let base = entry.base.as_ref().and_then(resolve);
-        let base = base.as_ref().or(page.as_ref()).or(blog.base.as_ref());
-        links.extend(entry.hrefs.iter().filter_map(|href| super::address::resolve(href, base)));
-        posts.push(Post { id, blog: blog.name.clone(), time, links, marks: identity.marks });
+        let base = entry.base.as_ref().and_then(resolve).or(page).or_else(|| blog.page.clone());
+        let (hrefs, marks) = (&entry.hrefs[..entry.hrefs.len().min(MAX_LINKS)], identity.marks);
+        posts.push(Post { id, blog: &blog.name, time, about, hrefs, base, marks });
     }
 }
 
@@ -201,15 +213,16 @@ fn settle_id(page: Option<&Url>, by_address: bool, key: Key, ledger: &mut Ledger
     id
 }
 
-fn record<'p>(post: &'p Post, ledger: &Ledger) -> Record<'p> {
-    let mut record = Record::new(post.blog.as_str(), post.time);
+fn record<'p>(post: &'p Post<'_>, ledger: &Ledger) -> Record<'p> {
+    let mut record = Record::new(post.blog, post.time);
     record.id = Some(post.id.as_str().into());
     let id_at = |address: &str| ledger.note(page_key(address))?.split(' ').next();
-    let mut seen = HashSet::from([post.id.clone(), post.blog.clone()]);
+    let mut seen = HashSet::from([post.id.clone(), post.blog.to_owned()]);
     let mut elsewhere = Vec::new();
-    for link in &post.links {
-        let address = normalise(link);
-        if let Some(id) = anchored(link).and_then(|at| id_at(&at)).or_else(|| id_at(&address)) {
+    let in_text = post.hrefs.iter().filter_map(|href| resolve(href, post.base.as_ref()));
+    for link in post.about.iter().cloned().chain(in_text) {
+        let address = normalise(&link);
+        if let Some(id) = anchored(&link).and_then(|at| id_at(&at)).or_else(|| id_at(&address)) {
             record.cites.extend(seen.insert(id.to_owned()).then(|| id.to_owned().into()));
         } else if let Some(blog) = owner(&address, ledger) {
             record.targets.extend(seen.insert(blog.to_owned()).then(|| blog.to_owned().into()));

@@ -1,6 +1,6 @@
 //! RSS 0.9 to 2.0, Atom and OPML.
 
-use super::document::{Document, Entry, Feed, Subscription, filled};
+use super::document::{Document, Entry, Feed, MAX_POSTS, Subscription, filled};
 use super::markup::{Element, Markup, Tag};
 use crate::feeds::date;
 
@@ -43,7 +43,7 @@ fn feed(mut markup: Markup<'_>, root: &Element) -> Feed {
     let mut feed = Feed { base: root.attribute("xml:base"), ..Feed::default() };
     // An entry that is still open at the end was cut short, and is left for a later fetch.
     let mut entry = None;
-    while let Some(tag) = markup.next() {
+    while let Some(tag) = markup.next().filter(|_| feed.entries.len() <= MAX_POSTS) {
         let element = match tag {
             Tag::Open(element) => element,
             Tag::Close(name) => {
