@@ -169,7 +169,7 @@ impl Engine {
     }
 
     fn close_tick(&mut self, time: Timestamp, out: &mut Vec<Output>) {
-        self.review(time, out).close_tick();
+        Review::new(self, time, out).close_tick();
         self.stats.ticks += 1;
         self.stats.visits = self.graph.visits;
         self.stats.actors = self.graph.actors.len() as u64;
@@ -188,7 +188,7 @@ impl Engine {
     }
 
     fn close_slab(&mut self, time: Timestamp, out: &mut Vec<Output>) {
-        self.review(time, out).close_slab();
+        Review::new(self, time, out).close_slab();
         let Self { graph, register, stats, .. } = self;
         (stats.events, stats.community_ids) = (register.events, register.ids);
         stats.communities = register.len() as u64;
@@ -200,11 +200,6 @@ impl Engine {
             stats.unresolved +=
                 self.resolver.forget(self.settings.step.start(graph.window.horizon()));
         }
-    }
-
-    fn review<'a>(&'a mut self, time: Timestamp, out: &'a mut Vec<Output>) -> Review<'a> {
-        let Self { graph, register, settings, feed, .. } = self;
-        Review { graph, register, settings, feed, time, out }
     }
 
     /// Closes the open step, because the stream has ended.

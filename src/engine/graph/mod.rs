@@ -21,7 +21,7 @@ use super::modularity::{Frontier, Objective, Tally};
 use super::window::Window;
 
 /// The full estimate of the resolution shatters real communities; this share of it does not.
-const RESOLUTION_SHARE: f64 = 0.6;
+const RESOLUTION_SHARE: f64 = 0.7;
 /// Below this, two groups that barely touch could stay in one cluster.
 const LEAST_RESOLUTION: f64 = 0.5;
 
@@ -98,6 +98,12 @@ impl Graph {
     /// A cluster's members.
     pub fn members(&self, cluster: ClusterId) -> &[ActorId] {
         &self.partition[cluster].members
+    }
+
+    /// How much of the history these actors share in. When a border is corrected, an id stays with
+    /// the side that has more, and not with a crowd of newcomers.
+    pub fn seniority<'a>(&self, actors: impl IntoIterator<Item = &'a ActorId>) -> usize {
+        actors.into_iter().map(|&id| self.actors[id].ends.len()).sum()
     }
 
     /// The contacts of `actors` in the newest `depth` slabs, each from every end that is among them.

@@ -9,11 +9,12 @@ use crate::engine::graph::{ActorId, ClusterId};
 use crate::model::{CommunityId, Event, EventKind, Evidence, Output, Part};
 
 impl Review<'_> {
-    /// Makes two clusters one, with no event, and returns it. The larger community keeps its id.
-    pub(super) fn join(&mut self, mut pair: [ClusterId; 2]) -> ClusterId {
-        pair.sort_by_key(|&cluster| Reverse(self.graph.members(cluster).len()));
-        let [kept, lost] = pair;
+    /// Makes two clusters one, with no event, and returns it. The one with the higher rank keeps its id.
+    pub(super) fn join(&mut self, mut ranked: [(usize, ClusterId); 2]) -> ClusterId {
+        ranked.sort_by_key(|&(rank, _)| Reverse(rank));
+        let [(_, kept), (_, lost)] = ranked;
         self.graph.absorb(lost, kept);
+        self.past.release(lost);
         match self.register.get(kept) {
             Some(heir) => self.end(lost, Some(heir.id)),
             None => self
@@ -26,30 +27,43 @@ impl Review<'_> {
     }
 
     pub(super) fn merge(&mut self, pair: [ClusterId; 2], finding: &Finding) -> ClusterId {
-        let evidence = self.evidence(EventKind::Merge, &pair, finding);
-        let before = self.parts(&pair);
-        let merged = self.join(pair);
+        let members = pair.map(|cluster| self.past.members(self.graph, cluster));
+        let evidence = self.evidence(EventKind::Merge, &[&members[0], &members[1]], finding);
+        let before = self.parts([0, 1].map(|side| (pair[side], &members[side][..])));
+        let merged = self.join([0, 1].map(|side| (members[side].len(), pair[side])));
         self.announce(EventKind::Merge, before, &[merged], finding, evidence);
         merged
     }
 
     /// Moves `leavers` out into a community of their own.
     pub(super) fn split(&mut self, cluster: ClusterId, leavers: &[ActorId], finding: &Finding) {
-        let (before, everyone) = (self.parts(&[cluster]), self.graph.members(cluster).to_vec());
+        let everyone = self.graph.members(cluster).to_vec();
+        let before = self.parts([(cluster, &everyone[..])]);
         let pair = [cluster, self.graph.detach(leavers)];
         self.register.found(pair[1], self.time, self.now());
         // The old links across would hold the parts together until they left the window.
         self.graph.retire(&everyone, |[a, b], age| {
             age >= finding.slabs && ([a, b] == pair || [b, a] == pair)
         });
-        let evidence = self.evidence(EventKind::Split, &pair, finding);
+        let evidence = self.evidence(
+            EventKind::Split,
+            &pair.map(|cluster| self.graph.members(cluster)),
+            finding,
+        );
         self.announce(EventKind::Split, before, &pair, finding, evidence);
     }
 
     pub(super) fn dissolve(&mut self, cluster: ClusterId, finding: &Finding) {
         let Some(&Entry { id, since, .. }) = self.register.get(cluster) else { return };
-        let evidence = self.evidence(EventKind::Dissolve, &[cluster], finding);
-        self.announce(EventKind::Dissolve, self.parts(&[cluster]), &[], finding, evidence);
+        let former = self.past.members(self.graph, cluster);
+        let evidence = self.evidence(EventKind::Dissolve, &[&former], finding);
+        self.announce(
+            EventKind::Dissolve,
+            self.parts([(cluster, &former[..])]),
+            &[],
+            finding,
+            evidence,
+        );
         self.end(cluster, None);
 
         // Its old links would make it a cluster again, or hang its members on their neighbours.
@@ -64,13 +78,13 @@ impl Review<'_> {
             self.graph.detach(&[id]);
         }
         let dormant =
-            Dormant { since, silent: self.began(finding), dissolved: self.now(), members };
+            Dormant { since, silent: self.began(finding), dissolved: self.now(), members: former };
         self.register.lay_to_rest(id, dormant);
     }
 
     /// Announces a form or a resume.
     pub(super) fn arrive(&mut self, kind: EventKind, cluster: ClusterId, finding: &Finding) {
-        let evidence = self.evidence(kind, &[cluster], finding);
+        let evidence = self.evidence(kind, &[self.graph.members(cluster)], finding);
         self.announce(kind, Vec::new(), &[cluster], finding, evidence);
     }
 
@@ -94,11 +108,12 @@ impl Review<'_> {
         finding: &Finding,
         evidence: Evidence,
     ) {
-        let began = self.began(finding);
+        let (began, now) = (self.began(finding), self.now());
         for &cluster in after {
+            self.past.release(cluster);
             if let Some(entry) = self.register.get_mut(cluster) {
                 (entry.stale, entry.roster) = (true, None);
-                entry.epoch = Some(began);
+                (entry.epoch, entry.announced) = (Some(began), Some(now));
             }
         }
         self.register.events += 1;
@@ -111,7 +126,7 @@ impl Review<'_> {
             kind,
             time: self.time,
             before,
-            after: self.parts(after),
+            after: self.parts(after.iter().map(|&cluster| (cluster, self.graph.members(cluster)))),
             confidence: self.bar().confidence(finding),
             evidence,
         })));
@@ -122,21 +137,22 @@ impl Review<'_> {
         self.now() + 1 - finding.slabs as u64
     }
 
-    fn parts(&self, clusters: &[ClusterId]) -> Vec<Part> {
-        let part = |&cluster| {
-            Some(describe::part(
-                self.graph,
-                self.register.get(cluster)?.id,
-                self.graph.members(cluster),
-            ))
+    /// Clusters, each with the members to list for it, as one side of an event.
+    fn parts<'m>(&self, sides: impl IntoIterator<Item = (ClusterId, &'m [ActorId])>) -> Vec<Part> {
+        let part = |(cluster, members)| {
+            Some(describe::part(self.graph, self.register.get(cluster)?.id, members))
         };
-        let mut parts: Vec<_> = clusters.iter().filter_map(part).collect();
+        let mut parts: Vec<_> = sides.into_iter().filter_map(part).collect();
         parts.sort_by_key(|part| Reverse(part.size));
         parts
     }
 
-    fn evidence(&self, kind: EventKind, clusters: &[ClusterId], finding: &Finding) -> Evidence {
-        let parts: Vec<_> = clusters.iter().map(|&cluster| self.graph.members(cluster)).collect();
-        describe::evidence(self.graph, self.settings.step, kind, &parts, finding)
+    pub(super) fn evidence(
+        &self,
+        kind: EventKind,
+        parts: &[&[ActorId]],
+        finding: &Finding,
+    ) -> Evidence {
+        describe::evidence(self.graph, self.settings.step, kind, parts, finding)
     }
 }

@@ -28,38 +28,36 @@ impl Review<'_> {
     /// Otherwise local moves could empty one into the other before the test had spoken.
     pub(super) fn recall(&mut self) {
         for ((from, to), actors) in self.flows() {
-            let Some(home) = self.register.cluster_of(from) else { continue };
-            if self.register.get(to).is_some()
-                && 4 * actors.len() >= self.graph.members(home).len().max(8)
-            {
+            let Some(home) = self.register.cluster_of(from).filter(|&home| {
+                self.register.get(home).is_some_and(|entry| entry.announced != Some(self.now()))
+            }) else {
+                continue;
+            };
+            let many = 4 * actors.len() >= self.graph.members(home).len().max(8);
+            if many && !matches!(self.judge([home, to]), Verdict::Steady) {
                 self.graph.transfer(&actors, home);
-                if matches!(self.judge([home, to]), Verdict::Steady) {
-                    self.graph.transfer(&actors, to);
-                }
             }
         }
     }
 
     /// Lets a community follow most of its members to a new cluster, and ends those that are too small.
     pub(super) fn follow_members(&mut self) {
-        let mut flows: Vec<_> =
-            self.flows().into_iter().map(|(key, actors)| (key, actors.len())).collect();
-        flows.sort_by_key(|&(_, count)| Reverse(count));
+        let mut flows: Vec<_> = self.flows().into_iter().collect();
+        flows.sort_by_key(|(_, actors)| Reverse(actors.len()));
         let mut heirs = BTreeMap::new();
-        for ((id, to), count) in flows {
+        for ((id, to), actors) in flows {
             let Some(home) = self.register.cluster_of(id) else { continue };
+            let stayers = self
+                .graph
+                .members(home)
+                .iter()
+                .filter(|&&actor| self.register.label(actor) == Some(id));
             if let Some(heir) = self.register.get(to) {
-                if self.register.get(home).is_some_and(|entry| 2 * count > entry.size) {
+                if self.register.get(home).is_some_and(|entry| 2 * actors.len() > entry.size) {
                     heirs.insert(home, heir.id);
                 }
-            } else if count > 1
-                && count
-                    > self
-                        .graph
-                        .members(home)
-                        .iter()
-                        .filter(|&&a| self.register.label(a) == Some(id))
-                        .count()
+            } else if self.graph.members(to).len() >= self.min_size()
+                && self.graph.seniority(&actors) > self.graph.seniority(stayers)
             {
                 self.register
                     .remove(home)
@@ -89,8 +87,11 @@ impl Review<'_> {
             }
             if let Some((id, dormant)) = self.register.returning(self.graph.members(cluster)) {
                 let since = dormant.since;
-                let finding =
-                    presence::resume(self.graph, cluster, self.depth_from(dormant.silent));
+                let finding = presence::resume(
+                    self.graph,
+                    self.graph.members(cluster),
+                    self.depth_from(dormant.silent),
+                );
                 if let Some(finding) = finding.filter(|finding| self.bar().is_cleared_by(finding)) {
                     self.end(cluster, Some(id));
                     self.register.wake(id);
@@ -102,7 +103,7 @@ impl Review<'_> {
             if self.register.get(cluster).is_none() {
                 self.register.found(cluster, self.time, self.now());
             }
-            let finding = presence::form(self.graph, cluster)
+            let finding = presence::form(self.graph, self.graph.members(cluster))
                 .filter(|finding| self.bar().is_cleared_by(finding));
             if let Some(finding) =
                 finding.filter(|finding| self.stands_alone(cluster, finding.slabs, &mut tally))

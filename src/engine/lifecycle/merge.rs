@@ -4,6 +4,7 @@
 
 use foldhash::HashMap;
 
+use super::hindsight::Hindsight;
 use super::series::{Bar, Finding, LEAST_BEFORE, Series, Shift};
 use crate::engine::graph::{ActorId, ClusterId, Contact, Graph};
 use crate::engine::knob;
@@ -14,6 +15,8 @@ const TOGETHER: f64 = 0.6;
 const APART: f64 = 0.3;
 /// The contacts between them must rise at least this many times.
 const RISE: f64 = 2.5;
+/// The smaller must prefer the larger to its other neighbours this many times over.
+const PREFERENCE: f64 = 2.0;
 /// With this score, a rise is reason enough not to join them in silence.
 const SUSPICION: f64 = 3.0;
 
@@ -29,25 +32,31 @@ pub enum Verdict {
 }
 
 /// Tests two clusters over the newest `depth` slabs.
-pub fn test(graph: &Graph, mut pair: [ClusterId; 2], depth: usize, bar: Bar) -> Verdict {
+pub fn test(
+    graph: &Graph,
+    past: &Hindsight,
+    mut pair: [ClusterId; 2],
+    depth: usize,
+    bar: Bar,
+) -> Verdict {
     pair.sort_by_key(|&cluster| graph.partition[cluster].volume);
     let ([small, large], partition) = (pair, &graph.partition);
-    let members = graph.members(small);
+    let (members, home) = (&past.members(graph, small), |actor| past.home(graph, actor));
     let mut contacts: Vec<_> = graph.contacts(members, depth).collect();
-    let brokers = brokers(contacts.iter().filter(|contact| partition.of(contact.peer) == large));
+    let brokers = brokers(contacts.iter().filter(|contact| home(contact.peer) == large));
     contacts
         .retain(|contact| !brokers.contains(&contact.actor) && !brokers.contains(&contact.peer));
 
-    let to = |cluster| contacts.iter().filter(move |contact| partition.of(contact.peer) == cluster);
+    let to = |cluster| contacts.iter().filter(move |contact| home(contact.peer) == cluster);
     let of_feed = Series::of_feed(&graph.window, depth, to(large).map(|contact| contact.age));
-    let (mut crossing, mut kept) = (Series::new(depth), Series::new(depth));
+    let (mut crossing, mut outward) = (Series::new(depth), Series::new(depth));
     to(large).for_each(|contact| crossing.count(contact.age, true));
     to(small)
         .filter(|contact| contact.leads())
         .for_each(|contact| crossing.count(contact.age, false));
-    contacts
-        .iter()
-        .for_each(|contact| kept.count(contact.age, pair.contains(&partition.of(contact.peer))));
+    for contact in contacts.iter().filter(|contact| home(contact.peer) != small) {
+        outward.count(contact.age, home(contact.peer) == large);
+    }
 
     let volumes = pair.map(|cluster| partition[cluster].volume as f64);
     let expected = volumes[1] / (volumes[0] + volumes[1]);
@@ -62,22 +71,19 @@ pub fn test(graph: &Graph, mut pair: [ClusterId; 2], depth: usize, bar: Bar) -> 
             && mixing(shift.after) >= RISE * mixing(shift.before)
             && traffic.after.rate() > RISE * traffic.before.rate()
     };
-    // Members who scatter write to this neighbour too, but to all the others as well.
-    let stays_whole = |shift: &Shift| {
-        let kept = kept.shift(shift.slabs);
-        let inner = shift.after.hits * volumes[0] / volumes[1] / 2.0;
-        kept.after.rate() >= 0.6 * kept.before.rate()
-            || shift.after.misses() >= (0.4 * inner).max(3.0)
+    // Members who scatter write to this neighbour too, but no more than to the others.
+    let is_chosen = |shift: &Shift| {
+        let (outward, rest) =
+            (outward.shift(shift.slabs).after, partition.volume as f64 - volumes[0] - volumes[1]);
+        outward.hits * rest >= PREFERENCE * outward.misses() * volumes[1] || rest < volumes[0] / 2.0
     };
     let finding = |shift: &Shift| {
         let score = shift.surprise().min(of_feed.shift(shift.slabs).surprise());
         Finding { slabs: shift.slabs, depth, score }
     };
-
-    let shifts: Vec<_> = crossing.shifts(LEAST_BEFORE).filter(rises).collect();
-    let proven = shifts.iter().filter(|shift| {
-        shift.lasts && mixing(shift.after) >= knob("MT", TOGETHER) && stays_whole(shift)
-    });
+    let shifts: Vec<_> = crossing.shifts(LEAST_BEFORE).filter(rises).filter(is_chosen).collect();
+    let proven =
+        shifts.iter().filter(|shift| shift.lasts && mixing(shift.after) >= knob("MT", TOGETHER));
     match Finding::best(proven.map(finding)) {
         Some(finding) if bar.is_cleared_by(&finding) => Verdict::Merged(finding),
         _ if shifts.iter().any(|shift| finding(shift).score >= SUSPICION) => Verdict::Rising,

@@ -7,6 +7,7 @@
 mod bisect;
 mod describe;
 mod events;
+mod hindsight;
 mod identity;
 mod merge;
 mod presence;
@@ -18,25 +19,32 @@ mod split;
 mod subgraph;
 mod survey;
 
+use hindsight::Hindsight;
 pub use register::Register;
 use series::Bar;
 
-use super::Settings;
 use super::graph::{ClusterId, Graph};
+use super::{Engine, Settings};
 use crate::model::{Name, Output, Timestamp};
 
 /// One sitting over a feed's communities, at the close of a tick or a slab.
 pub struct Review<'a> {
-    pub graph: &'a mut Graph,
-    pub register: &'a mut Register,
-    pub settings: &'a Settings,
-    pub feed: &'a Option<Name>,
+    graph: &'a mut Graph,
+    register: &'a mut Register,
+    settings: &'a Settings,
+    feed: &'a Option<Name>,
     /// The event time of all that it decides.
-    pub time: Timestamp,
-    pub out: &'a mut Vec<Output>,
+    time: Timestamp,
+    out: &'a mut Vec<Output>,
+    past: Hindsight,
 }
 
-impl Review<'_> {
+impl<'a> Review<'a> {
+    pub fn new(engine: &'a mut Engine, time: Timestamp, out: &'a mut Vec<Output>) -> Self {
+        let Engine { graph, register, settings, feed, .. } = engine;
+        Self { graph, register, settings, feed, time, out, past: Hindsight::default() }
+    }
+
     /// Runs the tick's local moves. A newcomer that has taken root is placed at once; every other
     /// change waits for the slab's close, by when most flicker has passed.
     pub fn close_tick(&mut self) {
@@ -51,9 +59,11 @@ impl Review<'_> {
     pub fn close_slab(&mut self) {
         self.graph.settle(|_| ());
         self.graph.tune(self.settings.resolution);
+        self.past = Hindsight::new(self.graph, self.register);
         self.recall();
         self.survey();
         self.graph.settle(|_| ());
+        self.past = Hindsight::new(self.graph, self.register);
         self.recall();
         self.publish();
         self.graph.partition.recycle();

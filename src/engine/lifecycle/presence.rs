@@ -1,72 +1,101 @@
 //! The tests for a dissolve, a form and a resume: a group's share of the feed falls to nothing, or
 //! rises from it.
 
-use super::series::{Finding, LEAST_BEFORE, PERSISTENCE, Series, Shift};
-use crate::engine::graph::{ClusterId, Contact, Graph};
+use foldhash::HashSet;
+
+use super::series::{Finding, LEAST_BEFORE, PERSISTENCE, Series, Share, Shift};
+use crate::engine::graph::{ActorId, Contact, Graph};
 use crate::engine::knob;
 use crate::engine::window::Window;
 
 /// A group is absent when it has no more than this share of its contacts when present.
 const ABSENT: f64 = 0.12;
+/// Members who scatter keep no more than this share of their cohesion, chance included.
+const SCATTERED: f64 = 0.4;
 /// A group has this many linked pairs for each member. A star or a chain has fewer than one.
 const BREADTH: f64 = 1.2;
 
 /// Whether the newest slabs have so few of a cluster's contacts that [`dissolve`] is worth running.
-pub fn is_quiet(window: &Window, by_age: &[u32]) -> bool {
-    let (mut own, mut feed) = ([0.0; 2], [0.0; 2]);
-    for (age, (&count, slab)) in by_age.iter().zip(window.slabs()).enumerate() {
-        own[usize::from(age >= PERSISTENCE)] += f64::from(count);
-        feed[usize::from(age >= PERSISTENCE)] += slab.contacts as f64;
-    }
-    own[0] == 0.0 || own[0] * feed[1] < 2.5 * ABSENT * own[1] * feed[0]
+/// `inner` and `outer` count them by age.
+pub fn is_fading(window: &Window, inner: &[u32], outer: &[u32]) -> bool {
+    let falls = |whole: &dyn Fn(usize) -> f64| {
+        let (mut own, mut all) = ([0.0; 2], [0.0; 2]);
+        for (age, &count) in inner.iter().enumerate().take(window.history()) {
+            own[usize::from(age >= PERSISTENCE)] += f64::from(count);
+            all[usize::from(age >= PERSISTENCE)] += whole(age);
+        }
+        own[0] == 0.0 || own[0] * all[1] < SCATTERED * own[1] * all[0]
+    };
+    falls(&|age| window.slab(age).contacts as f64)
+        || falls(&|age| f64::from(2 * inner[age] + outer[age]))
 }
 
-/// Tests whether a cluster's members have stopped linking to each other.
-pub fn dissolve(graph: &Graph, cluster: ClusterId, depth: usize) -> Option<Finding> {
-    let group = Group::new(graph, cluster, depth);
-    let falls = |shift: &Shift| {
+/// Tests whether these actors have fallen silent, or now link to each other no more than to anyone.
+pub fn dissolve(graph: &Graph, members: &[ActorId], depth: usize) -> Option<Finding> {
+    let group = Group::new(graph, members, depth);
+    let is_silent = |shift: &Shift| {
         let pauses =
             group.series.0[shift.slabs..].split(|share| share.hits > 0.0 || share.trials == 0.0);
-        shift.lasts
-            && shift.after.rate() <= ABSENT * shift.before.rate()
+        shift.after.rate() <= ABSENT * shift.before.rate()
             && pauses.map(<[_]>::len).max().is_none_or(|longest| shift.slabs > longest)
-            && group.is_broad(|age| age >= shift.slabs)
     };
-    Finding::best(group.series.shifts(LEAST_BEFORE).filter(falls).map(|mut shift| {
-        shift.before.hits -= group.chosen;
-        Finding { slabs: shift.slabs, depth, score: shift.surprise() }
-    }))
+    let mut cohesion = Series::new(depth);
+    group.inner.iter().for_each(|contact| cohesion.count(contact.age, true));
+    group.outer.iter().for_each(|contact| cohesion.count(contact.age, false));
+    let is_scattered = |shift: &Shift| {
+        let kept = |share: Share| 2.0 * share.hits / (share.trials + share.hits).max(1.0);
+        let feed: u64 = graph.window.slabs().take(shift.slabs).map(|slab| slab.contacts).sum();
+        let chance = (shift.after.trials + shift.after.hits) / (2 * feed).max(1) as f64;
+        let (before, after) = (kept(shift.before), kept(shift.after));
+        after <= SCATTERED * before && after - chance <= ABSENT * (before - chance)
+    };
+    let falls = group
+        .series
+        .shifts(LEAST_BEFORE)
+        .filter(is_silent)
+        .chain(cohesion.shifts(LEAST_BEFORE).filter(is_scattered));
+    Finding::best(
+        falls.filter(|shift| shift.lasts && group.is_broad(|age| age >= shift.slabs)).map(
+            |mut shift| {
+                shift.before.hits = (shift.before.hits - group.chosen)
+                    .max(shift.after.rate() * shift.before.trials);
+                Finding { slabs: shift.slabs, depth, score: shift.surprise() }
+            },
+        ),
+    )
 }
 
-/// Tests whether a cluster's members have only just begun to link to each other.
-pub fn form(graph: &Graph, cluster: ClusterId) -> Option<Finding> {
-    let group = Group::new(graph, cluster, graph.window.history());
+/// Tests whether these actors have only just begun to link to each other.
+pub fn form(graph: &Graph, members: &[ActorId]) -> Option<Finding> {
+    let group = Group::new(graph, members, graph.window.history());
     group.arrival(LEAST_BEFORE)
 }
 
 /// As [`form`], for the members of a community that has been absent for `depth` slabs.
-pub fn resume(graph: &Graph, cluster: ClusterId, depth: usize) -> Option<Finding> {
+pub fn resume(graph: &Graph, members: &[ActorId], depth: usize) -> Option<Finding> {
     // This group was named in advance.
-    Group { chosen: 0.0, ..Group::new(graph, cluster, depth) }.arrival(PERSISTENCE)
+    Group { chosen: 0.0, ..Group::new(graph, members, depth) }.arrival(PERSISTENCE)
 }
 
 struct Group {
     members: usize,
+    /// The contacts among them, by pair, and those with others.
     inner: Vec<Contact>,
+    outer: Vec<Contact>,
     series: Series,
     /// Local moves put actors together because they are linked, so that many contacts prove nothing.
     chosen: f64,
 }
 
 impl Group {
-    fn new(graph: &Graph, cluster: ClusterId, depth: usize) -> Self {
-        let members = graph.members(cluster);
-        let inside =
-            |contact: &Contact| contact.leads() && graph.partition.of(contact.peer) == cluster;
-        let mut inner: Vec<_> = graph.contacts(members, depth).filter(inside).collect();
+    fn new(graph: &Graph, members: &[ActorId], depth: usize) -> Self {
+        let group: HashSet<_> = members.iter().collect();
+        let (mut inner, outer): (Vec<_>, _) =
+            graph.contacts(members, depth).partition(|contact| group.contains(&contact.peer));
+        inner.retain(|contact| contact.leads());
         inner.sort_unstable_by_key(|contact| (contact.actor, contact.peer));
         let series = Series::of_feed(&graph.window, depth, inner.iter().map(|contact| contact.age));
-        Self { members: members.len(), inner, series, chosen: members.len() as f64 - 1.0 }
+        Self { members: members.len(), inner, outer, series, chosen: members.len() as f64 - 1.0 }
     }
 
     fn is_broad(&self, ages: impl Fn(usize) -> bool) -> bool {

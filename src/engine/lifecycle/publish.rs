@@ -27,7 +27,7 @@ impl Review<'_> {
     pub(super) fn place(&mut self, actor: ActorId) {
         let community = self.register.get(self.graph.partition.of(actor)).map(|entry| entry.id);
         if community != self.register.label(actor) {
-            self.register.relabel(actor, community);
+            self.register.relabel(actor, community, self.now());
             let (actor, feed) = (self.graph.actors[actor].name.clone(), self.feed.clone());
             self.out.push(Output::Membership(Membership {
                 actor,
@@ -101,11 +101,8 @@ impl Review<'_> {
             return false;
         };
 
-        let mut evidence =
-            describe::evidence(self.graph, self.settings.step, kind, &[larger], &finding);
-        evidence.carriers =
-            describe::evidence(self.graph, self.settings.step, kind, &[&changed], &finding)
-                .carriers;
+        let mut evidence = self.evidence(kind, &[larger], &finding);
+        evidence.carriers = self.evidence(kind, &[&changed], &finding).carriers;
         let members = roster.members.iter().take(MEMBER_CAP).cloned().collect();
         let before = Part { community: entry.id, size: roster.members.len() as u32, members };
         self.announce(kind, vec![before], &[cluster], &finding, evidence);

@@ -1,12 +1,15 @@
 //! What has been published: which cluster is which community, and who was said to be where.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
 use crate::engine::graph::{ActorId, ClusterId, Graph};
 use crate::engine::window::MEMORY;
 use crate::model::{CommunityId, Measures, Name, Timestamp};
+
+/// For how many slabs the tests undo a move.
+const HINDSIGHT: u64 = 4;
 
 /// A published community.
 #[derive(Debug, Serialize, Deserialize)]
@@ -17,6 +20,8 @@ pub struct Entry {
     pub born: u64,
     /// The slab in which its last event began, if it has had one. Earlier links describe something else.
     pub epoch: Option<u64>,
+    /// The slab in which its last event was announced.
+    pub announced: Option<u64>,
     /// Its size and measures as last published.
     pub size: usize,
     pub measures: Measures,
@@ -53,6 +58,8 @@ pub struct Register {
     clusters: BTreeMap<CommunityId, ClusterId>,
     /// By actor: the id last published, or 0.
     labels: Vec<u64>,
+    /// Who has lately left which community, and in which slab; oldest first.
+    departures: VecDeque<(ActorId, CommunityId, u64)>,
     dormant: BTreeMap<CommunityId, Dormant>,
     former: BTreeMap<ActorId, CommunityId>,
     /// How many ids have been given out.
@@ -120,7 +127,8 @@ impl Register {
     }
 
     /// Records that an actor is now said to be in `community`, and marks those that it left and joined.
-    pub fn relabel(&mut self, actor: ActorId, community: Option<CommunityId>) {
+    pub fn relabel(&mut self, actor: ActorId, community: Option<CommunityId>, slab: u64) {
+        self.departures.extend(self.label(actor).map(|id| (actor, id, slab)));
         for id in [self.label(actor), community].into_iter().flatten() {
             if let Some(entry) = self.cluster_of(id).and_then(|cluster| self.get_mut(cluster)) {
                 entry.stale = true;
@@ -131,6 +139,19 @@ impl Register {
             self.labels.resize(actor.index() + 1, 0);
         }
         self.labels[actor.index()] = community.map_or(0, |id| id.0);
+    }
+
+    /// Who has lately left which community, oldest first. An event wipes a community's slate.
+    pub fn departures(&self) -> impl Iterator<Item = (ActorId, CommunityId)> {
+        let counts = |id, slab| {
+            self.cluster_of(id)
+                .and_then(|c| self.get(c))
+                .is_some_and(|entry| entry.announced < Some(slab))
+        };
+        self.departures
+            .iter()
+            .filter(move |&&(_, id, slab)| counts(id, slab))
+            .map(|&(actor, id, _)| (actor, id))
     }
 
     /// The actors whose cluster is not the community that they were last said to be in.
@@ -170,8 +191,11 @@ impl Register {
         }
     }
 
-    /// Gives up on the communities that have been dormant for too long.
+    /// Forgets old departures, and the communities that have been dormant for too long.
     pub fn forget(&mut self, slab: u64) {
+        self.departures.retain(|&(_, _, left)| {
+            slab - left < crate::engine::knob("HS", HINDSIGHT as f64) as u64
+        });
         let lost =
             self.dormant.iter().filter(|(_, dormant)| slab - dormant.dissolved > MEMORY as u64);
         lost.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().for_each(|id| self.wake(id));
@@ -200,6 +224,10 @@ impl Register {
         };
         self.clusters.iter().all(listed)
             && self.entries.iter().flatten().count() == self.clusters.len()
+            && self
+                .departures
+                .iter()
+                .all(|&(actor, _, slab)| actor.index() < graph.actors.slots() && slab <= now)
             && self.dormant.values().all(|dormant| dormant.silent.max(dormant.dissolved) <= now)
     }
 }
@@ -213,6 +241,7 @@ impl Entry {
             since,
             born,
             epoch: None,
+            announced: None,
             size: 0,
             measures,
             stale: true,

@@ -103,13 +103,14 @@ impl Series {
         let (newer, older) = self.0.split_at(slabs);
         let (after, before) = (Share::sum(newer), Share::sum(older));
         let (new, old) = (after.rate(), before.rate());
-        let misfit =
-            |shares: &[Share], rate| shares.iter().map(|share| share.misfit(rate)).sum::<f64>();
-        // A side whose rate is near zero has no misfit, and must not dilute that of the other.
-        let dispersion = [(newer, new), (older, old)]
-            .map(|(shares, rate)| misfit(shares, rate) / (shares.len().max(2) - 1) as f64)
-            .into_iter()
-            .fold(1.0, f64::max);
+        let spread = |shares: &[Share], rate| {
+            let freedom =
+                (shares.iter().filter(|share| share.trials > 0.0).count().max(2) - 1) as f64;
+            // Less one standard error, or the estimate's own noise would blunt the test on calm feeds.
+            shares.iter().map(|share| share.misfit(rate)).sum::<f64>() / freedom
+                - crate::engine::knob("DE", 1.0) * (2.0 / freedom).sqrt()
+        };
+        let dispersion = spread(newer, new).max(spread(older, old)).max(1.0);
         let nearer = |share: &Share| {
             share.trials > 0.0 && (share.rate() - new).abs() < (share.rate() - old).abs()
         };

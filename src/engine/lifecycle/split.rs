@@ -108,6 +108,9 @@ fn cut_of(contacts: &[(&Edge, [bool; 2])]) -> Cut {
 
 fn cut_of_pairs(mut contacts: Vec<(&Edge, [bool; 2])>) -> Cut {
     contacts.sort_unstable_by_key(|(edge, _)| (edge.from, edge.to));
-    contacts.dedup_by_key(|(edge, _)| (edge.from, edge.to));
-    cut_of(&contacts)
+    let mut cut = Cut::default();
+    for pair in contacts.chunk_by(|(a, _), (b, _)| (a.from, a.to) == (b.from, b.to)) {
+        cut.add(pair[0].1, 1.0 + knob("DD", 0.0) * libm::log(pair.len() as f64));
+    }
+    cut
 }

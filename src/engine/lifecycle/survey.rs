@@ -54,12 +54,20 @@ impl Review<'_> {
         for edge in survey.subgraph.inner() {
             survey.by_age[usize::from(edge.age)] += u32::from(edge.contact);
         }
+        let mut outer = vec![0; window.length()];
+        for edge in survey.subgraph.border() {
+            outer[usize::from(edge.age)] += u32::from(edge.contact);
+        }
         let published = self.register.get(cluster).is_some();
         if published && self.try_merge(cluster, survey) {
             return;
         }
-        if published && presence::is_quiet(&self.graph.window, &survey.by_age) {
-            match presence::dissolve(self.graph, cluster, self.depth(cluster)) {
+        if published && presence::is_fading(&self.graph.window, &survey.by_age, &outer) {
+            match presence::dissolve(
+                self.graph,
+                &self.past.members(self.graph, cluster),
+                self.depth(cluster),
+            ) {
                 Some(finding) if self.bar().is_cleared_by(&finding) => {
                     return survey.silent.push((cluster, finding));
                 }
@@ -86,28 +94,35 @@ impl Review<'_> {
         }
         let inner = f64::from(survey.by_age[..PERSISTENCE].iter().sum::<u32>());
         let volume = |cluster| self.graph.partition[cluster].volume;
+        let mut rising = false;
         let merged =
             survey.tally.iter().filter(|&(_, across)| across >= 3).find_map(|(other, across)| {
                 let other = ClusterId(other);
                 let likely = volume(other) >= volume(cluster) && across as f64 >= 0.3 * inner;
                 match likely.then(|| self.judge([cluster, other]))? {
-                    Verdict::Merged(finding) => Some((other, finding)),
-                    _ => None,
+                    Verdict::Merged(finding) => return Some((other, finding)),
+                    Verdict::Rising => rising = true,
+                    Verdict::Steady => {}
                 }
+                None
             });
-        let Some((other, finding)) = merged else { return false };
+        let Some((other, finding)) = merged else { return rising };
         survey.queue.push(self.merge([cluster, other], &finding).0);
         true
     }
 
     /// What the merge test says of two clusters. Only communities can merge.
     pub(super) fn judge(&self, pair: [ClusterId; 2]) -> Verdict {
-        if pair.iter().any(|&c| {
-            self.register.get(c).is_none() || self.graph.members(c).len() < self.min_size()
-        }) {
+        if pair.iter().any(|&cluster| self.register.get(cluster).is_none()) {
             return Verdict::Steady;
         }
-        merge::test(self.graph, pair, self.depth(pair[0]).min(self.depth(pair[1])), self.bar())
+        merge::test(
+            self.graph,
+            &self.past,
+            pair,
+            self.depth(pair[0]).min(self.depth(pair[1])),
+            self.bar(),
+        )
     }
 
     /// Joins a cluster to the neighbour with which modularity gains most.
@@ -120,12 +135,14 @@ impl Review<'_> {
         let best =
             self.graph.objective().best_move(&survey.tally, volume(cluster.0), cluster.0, volume);
         let pair = [cluster, ClusterId(best.to)];
-        let both = pair.iter().all(|&cluster| self.register.get(cluster).is_some());
+        let both = pair.iter().any(|&cluster| self.register.get(cluster).is_some());
         if best.advantage <= self.hesitation(both, survey.tally.get(best.to)) {
             return false;
         }
         let joined = match self.judge(pair) {
-            Verdict::Steady => self.join(pair),
+            Verdict::Steady => self.join(
+                pair.map(|cluster| (self.graph.seniority(self.graph.members(cluster)), cluster)),
+            ),
             Verdict::Merged(finding) => self.merge(pair, &finding),
             Verdict::Rising => return false,
         };
@@ -147,21 +164,22 @@ impl Review<'_> {
         let (inner, seed) = (survey.subgraph.inner(), self.seed(cluster));
         members >= 2 * self.min_size()
             && split::screen(&mut survey.bisection, members, inner, &survey.by_age, seed)
-            && self.prove_split(cluster, survey)
+            && self.prove_split(cluster, survey) == Some(true)
     }
 
-    /// Tests the cut that the survey holds, and splits the community if it passes.
-    fn prove_split(&mut self, cluster: ClusterId, survey: &mut Survey) -> bool {
+    /// Tests the cut that the survey holds. If the links have changed along it, says whether that
+    /// was proof enough, and the community has split.
+    fn prove_split(&mut self, cluster: ClusterId, survey: &mut Survey) -> Option<bool> {
         let (members, depth) = (self.graph.members(cluster).len(), self.depth(cluster));
         let mut history = Subgraph::default();
         history.gather(self.graph, cluster, depth);
         let finding =
-            split::test(&mut survey.bisection, members, history.inner(), depth, self.min_size());
-        let Some(finding) = finding.filter(|finding| self.bar().is_cleared_by(finding)) else {
-            return false;
-        };
-        self.split(cluster, &self.smaller_side(cluster, &survey.bisection), &finding);
-        true
+            split::test(&mut survey.bisection, members, history.inner(), depth, self.min_size())?;
+        let proven = self.bar().is_cleared_by(&finding);
+        if proven {
+            self.split(cluster, &self.smaller_side(cluster, &survey.bisection), &finding);
+        }
+        Some(proven)
     }
 
     /// Cuts a cluster in two, if modularity gains by that.
@@ -194,8 +212,10 @@ impl Review<'_> {
             self.register.get_mut(cluster).into_iter().for_each(|entry| entry.churn = 0);
             return false;
         }
-        if !(published && self.prove_split(cluster, survey)) {
-            self.register.get_mut(cluster).into_iter().for_each(|entry| entry.churn += part.len());
+        let proven = if published { self.prove_split(cluster, survey) } else { None };
+        // It is due again at once: to be cut further, or when there is more evidence.
+        self.register.get_mut(cluster).into_iter().for_each(|entry| entry.churn += part.len());
+        if proven.is_none() {
             survey.queue.push(self.graph.detach(&part).0);
             survey.queue.push(cluster.0);
         }
