@@ -157,7 +157,7 @@ impl Engine {
             None => {}
         }
         if opens_step {
-            self.graph.window.open_step(step);
+            self.graph.open_step(step);
         }
         let (tick, span) = (self.settings.tick(), self.settings.step);
         let tick_end = tick.start(tick.index(time) + 1).min(span.start(step + 1));

@@ -13,6 +13,8 @@ const EVIDENCE: usize = 8;
 pub const MEMORY: usize = 32;
 /// A step with less than this share of the usual traffic is thin.
 const THIN: f64 = 0.25;
+/// It takes this many slabs to know what is usual.
+const LEAST_SLABS: usize = 3;
 /// The most steps with traffic that one slab takes in.
 const MOST_STEPS: u32 = 32;
 
@@ -25,7 +27,7 @@ pub struct Slab {
     pub steps: u32,
     /// Its distinct temporal links.
     pub links: u64,
-    /// Its contacts: the pairs of actors that it links, hubs' excess aside.
+    /// Its contacts: the pairs of actors linked in each of its steps, hubs' excess aside.
     pub contacts: u64,
     /// Whether all of its steps were thin. Who is silent in such a slab proves nothing.
     pub thin: bool,
@@ -131,7 +133,7 @@ impl Window {
         let mut rates: Vec<u64> =
             self.slabs().skip(1).map(|s| s.contacts / u64::from(s.steps.max(1))).collect();
         rates.sort_unstable();
-        let usual = rates.get(rates.len() / 2).copied().unwrap_or(0);
+        let usual = if rates.len() < LEAST_SLABS { 0 } else { rates[(rates.len() - 1) / 2] };
         let open = &mut self.slabs[0];
         open.thin = ((open.contacts - self.contacts_before_step) as f64) < THIN * usual as f64;
         !open.thin || open.contacts >= usual || open.steps >= MOST_STEPS

@@ -43,7 +43,7 @@ impl End {
     pub const SOURCE: u16 = 1 << 13;
     /// It is a link of the temporal graph, and not just more weight for one.
     pub const DISTINCT: u16 = 1 << 14;
-    /// It is the pair's first link in its slab. Only contacts count as evidence.
+    /// It is the pair's first link in its step. Only contacts count as evidence.
     pub const CONTACT: u16 = 1 << 15;
 
     /// Its weight in modularity.

@@ -16,7 +16,7 @@ impl Graph {
     pub fn roll(&mut self, needed: impl Fn(ActorId) -> bool) {
         let contacts = self.window.slab(0).contacts;
         self.window.open_slab();
-        self.repeats.clear();
+
         let sweep = self.window.number().is_multiple_of(SWEEP);
         let mut active = 0;
         for id in self.actors.ids() {

@@ -21,11 +21,11 @@ use super::modularity::{Frontier, Objective, Tally};
 use super::window::Window;
 
 /// The full estimate of the resolution shatters real communities; this share of it does not.
-const RESOLUTION_SHARE: f64 = 0.7;
+const RESOLUTION_SHARE: f64 = 0.65;
 /// Below this, two groups that barely touch could stay in one cluster.
 const LEAST_RESOLUTION: f64 = 0.5;
 
-/// Two actors that were linked in one slab, however often. The tests count these.
+/// Two actors that were linked in one step, however often. The tests count these.
 #[derive(Clone, Copy, Debug)]
 pub struct Contact {
     /// The end that it was reached from.
@@ -79,6 +79,12 @@ impl Graph {
             frontier: Frontier::default(),
             tally: Tally::default(),
         }
+    }
+
+    /// Opens a later step.
+    pub fn open_step(&mut self, step: i64) {
+        self.window.open_step(step);
+        self.repeats.clear();
     }
 
     /// What local moves raise.

@@ -1,4 +1,4 @@
-//! What a link weighs, given those that joined the same pair earlier in its slab.
+//! What a link weighs, given those that joined the same pair earlier in its step.
 //!
 //! A pair's links weigh 1 + ln(count) in all, or one chatty pair would be a community.
 
@@ -21,7 +21,7 @@ struct Pair {
     shapes: u16,
 }
 
-/// The pairs of the open slab.
+/// The pairs of the open step.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Repeats(HashMap<u64, Pair>);
 
@@ -56,7 +56,7 @@ impl Repeats {
         self.0.len()
     }
 
-    /// Starts afresh, for a new slab.
+    /// Starts afresh, for a new step.
     pub fn clear(&mut self) {
         let pairs = self.0.len();
         self.0.clear();

@@ -77,12 +77,7 @@ impl Review<'_> {
     pub(super) fn admit(&mut self) {
         let mut tally = Tally::default();
         for cluster in self.graph.partition.ids() {
-            let young = |entry: &Entry| {
-                entry.epoch.is_none() && self.now() - entry.born < self.graph.window.length() as u64
-            };
-            if self.graph.members(cluster).len() < self.min_size()
-                || !self.register.get(cluster).is_none_or(young)
-            {
+            if self.graph.members(cluster).len() < self.min_size() || !self.is_new(cluster) {
                 continue;
             }
             if let Some((id, dormant)) = self.register.returning(self.graph.members(cluster)) {
@@ -113,16 +108,31 @@ impl Review<'_> {
         }
     }
 
-    /// Whether no one neighbour has had many of a cluster's newest contacts. If one has, this may be
-    /// only a fragment of a group that is forming, or growing.
+    /// Whether a cluster is more than a fragment of a group that is forming, or growing: few of its
+    /// newest contacts go to any one neighbour, or to other clusters that are just as new.
     fn stands_alone(&self, cluster: ClusterId, depth: usize, tally: &mut Tally) -> bool {
         tally.reset(self.graph.partition.slots());
         for contact in self.graph.contacts(self.graph.members(cluster), depth) {
             tally.add(self.graph.partition.of(contact.peer).0, 1);
         }
         let inner = tally.get(cluster.0) as f64 / 2.0;
-        tally
-            .iter()
-            .all(|(other, count)| other == cluster.0 || count as f64 <= knob("SA", 0.3) * inner)
+        let outer = || {
+            tally
+                .iter()
+                .map(|(other, count)| (ClusterId(other), count as f64))
+                .filter(|&(other, _)| other != cluster)
+        };
+        let kin: f64 =
+            outer().filter(|&(other, _)| self.is_new(other)).map(|(_, count)| count).sum();
+        outer().all(|(_, count)| count <= 0.3 * inner)
+            && kin <= knob("KIN", 0.06) * depth as f64 * inner
+    }
+
+    /// Whether a cluster is no community, or one that has had no event and not yet lived for a window.
+    fn is_new(&self, cluster: ClusterId) -> bool {
+        let young = |entry: &Entry| {
+            entry.epoch.is_none() && self.now() - entry.born < self.graph.window.length() as u64
+        };
+        self.register.get(cluster).is_none_or(young)
     }
 }

@@ -66,7 +66,7 @@ pub fn test(
     let rises = |shift: &Shift| {
         let traffic = of_feed.shift(shift.slabs);
         shift.slabs < graph.window.length().max(3)
-            && shift.before.misses() >= members.len() as f64
+            && shift.before.misses() >= 2.0 * members.len() as f64
             && mixing(shift.before) <= knob("MA", APART)
             && mixing(shift.after) >= RISE * mixing(shift.before)
             && traffic.after.rate() > RISE * traffic.before.rate()

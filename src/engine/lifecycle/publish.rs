@@ -93,15 +93,16 @@ impl Review<'_> {
         let new = self.graph.members(cluster);
         let (smaller, larger) =
             if kind == EventKind::Grow { (&old[..], new) } else { (new, &old[..]) };
-        let smaller: HashSet<_> = smaller.iter().collect();
+        let stayers: HashSet<_> = smaller.iter().collect();
         let changed: Vec<_> =
-            larger.iter().filter(|actor| !smaller.contains(actor)).copied().collect();
-        let finding = size::test(self.graph, kind, larger, &changed, self.depth(cluster));
+            larger.iter().filter(|actor| !stayers.contains(actor)).copied().collect();
+        let everyone = [smaller, &changed].concat();
+        let finding = size::test(self.graph, kind, &everyone, changed.len(), self.depth(cluster));
         let Some(finding) = finding.filter(|finding| self.bar().is_cleared_by(finding)) else {
             return false;
         };
 
-        let mut evidence = self.evidence(kind, &[larger], &finding);
+        let mut evidence = self.evidence(kind, &[&everyone], &finding);
         evidence.carriers = self.evidence(kind, &[&changed], &finding).carriers;
         let members = roster.members.iter().take(MEMBER_CAP).cloned().collect();
         let before = Part { community: entry.id, size: roster.members.len() as u32, members };

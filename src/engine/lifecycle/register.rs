@@ -98,6 +98,11 @@ impl Register {
         self.entries.get_mut(cluster.index())?.as_deref_mut()
     }
 
+    /// Notes that this many members have come or gone, if the cluster is a community.
+    pub fn stir(&mut self, cluster: ClusterId, members: usize) {
+        self.get_mut(cluster).into_iter().for_each(|entry| entry.churn += members);
+    }
+
     /// Makes a cluster a community, under a new id.
     pub fn found(&mut self, cluster: ClusterId, since: Timestamp, slab: u64) -> CommunityId {
         self.ids += 1;

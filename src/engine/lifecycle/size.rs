@@ -1,4 +1,4 @@
-//! The test for a grow or a shrink: the size has changed, and so have the old members' links.
+//! The test for a grow or a shrink: the size has changed, and so has the number of links inside.
 //!
 //! Size alone would not do, since it also changes when local moves only think better of a border.
 
@@ -19,29 +19,29 @@ pub fn kind(was: usize, is: usize) -> Option<EventKind> {
     large.then_some(if is > was { EventKind::Grow } else { EventKind::Shrink })
 }
 
-/// Tests whether the actors who left stopped linking to the group, or those who came began to.
-/// `larger` is the group at its larger size, and `changed` is the part of it that left or came.
+/// Tests whether the contacts among `everyone`, past members and present, have risen or fallen too.
+/// `changed` of them came or left.
 pub fn test(
     graph: &Graph,
     kind: EventKind,
-    larger: &[ActorId],
-    changed: &[ActorId],
+    everyone: &[ActorId],
+    changed: usize,
     depth: usize,
 ) -> Option<Finding> {
-    let [group, movers] =
-        [larger, changed].map(|actors| actors.iter().copied().collect::<HashSet<_>>());
-    let contacts = graph.contacts(changed, depth).filter(|contact| group.contains(&contact.peer));
-    let once = contacts.filter(|contact| contact.leads() || !movers.contains(&contact.peer));
-    let series = Series::of_feed(&graph.window, depth, once.map(|contact| contact.age));
+    let group: HashSet<_> = everyone.iter().collect();
+    let inner = graph
+        .contacts(everyone, depth)
+        .filter(|contact| contact.leads() && group.contains(&contact.peer));
+    let series = Series::of_feed(&graph.window, depth, inner.map(|contact| contact.age));
     Finding::best(series.shifts(LEAST_BEFORE).filter(|shift| shift.lasts).filter_map(
         |mut shift| {
-            let (present, absent) = match kind {
+            let (more, fewer) = match kind {
                 EventKind::Grow => (&mut shift.after, shift.before),
                 _ => (&mut shift.before, shift.after),
             };
-            // Each was in the group by virtue of one link, which proves nothing.
-            present.hits = (present.hits - changed.len() as f64).max(0.0);
-            (present.rate() > 3.0 * absent.rate()).then(|| Finding {
+            // Each of them was a member by virtue of one link, which proves nothing.
+            more.hits = (more.hits - changed as f64).max(0.0);
+            (more.rate() >= FACTOR * fewer.rate()).then(|| Finding {
                 slabs: shift.slabs,
                 depth,
                 score: shift.surprise(),

@@ -59,10 +59,15 @@ impl Review<'_> {
             outer[usize::from(edge.age)] += u32::from(edge.contact);
         }
         let published = self.register.get(cluster).is_some();
-        if published && self.try_merge(cluster, survey) {
+        let verdict = if published { self.try_merge(cluster, survey) } else { Verdict::Steady };
+        if matches!(verdict, Verdict::Merged(_)) {
             return;
         }
-        if published && presence::is_fading(&self.graph.window, &survey.by_age, &outer) {
+        // A small community that is merging into a large one loses its inner links too.
+        if published
+            && matches!(verdict, Verdict::Steady)
+            && presence::is_fading(&self.graph.window, &survey.by_age, &outer)
+        {
             match presence::dissolve(
                 self.graph,
                 &self.past.members(self.graph, cluster),
@@ -82,7 +87,7 @@ impl Review<'_> {
     }
 
     /// Tests each neighbour that has lately had enough of this community's contacts.
-    fn try_merge(&mut self, cluster: ClusterId, survey: &mut Survey) -> bool {
+    fn try_merge(&mut self, cluster: ClusterId, survey: &mut Survey) -> Verdict {
         survey.tally.reset(self.graph.partition.slots());
         for edge in survey
             .subgraph
@@ -93,22 +98,24 @@ impl Review<'_> {
             survey.tally.add(edge.to, 1);
         }
         let inner = f64::from(survey.by_age[..PERSISTENCE].iter().sum::<u32>());
-        let volume = |cluster| self.graph.partition[cluster].volume;
-        let mut rising = false;
-        let merged =
-            survey.tally.iter().filter(|&(_, across)| across >= 3).find_map(|(other, across)| {
-                let other = ClusterId(other);
-                let likely = volume(other) >= volume(cluster) && across as f64 >= 0.3 * inner;
-                match likely.then(|| self.judge([cluster, other]))? {
-                    Verdict::Merged(finding) => return Some((other, finding)),
-                    Verdict::Rising => rising = true,
+        let mut verdict = Verdict::Steady;
+        for (other, across) in
+            survey.tally.iter().map(|(other, across)| (ClusterId(other), across as f64))
+        {
+            let is_larger =
+                || self.graph.partition[other].volume >= self.graph.partition[cluster].volume;
+            if across >= (0.3 * inner).max(3.0) && is_larger() {
+                match self.judge([cluster, other]) {
+                    Verdict::Merged(finding) => {
+                        survey.queue.push(self.merge([cluster, other], &finding).0);
+                        return Verdict::Merged(finding);
+                    }
+                    Verdict::Rising => verdict = Verdict::Rising,
                     Verdict::Steady => {}
                 }
-                None
-            });
-        let Some((other, finding)) = merged else { return rising };
-        survey.queue.push(self.merge([cluster, other], &finding).0);
-        true
+            }
+        }
+        verdict
     }
 
     /// What the merge test says of two clusters. Only communities can merge.
@@ -140,9 +147,20 @@ impl Review<'_> {
             return false;
         }
         let joined = match self.judge(pair) {
-            Verdict::Steady => self.join(
-                pair.map(|cluster| (self.graph.seniority(self.graph.members(cluster)), cluster)),
-            ),
+            Verdict::Steady => {
+                let churn = pair
+                    .map(|cluster| self.graph.members(cluster).len())
+                    .into_iter()
+                    .min()
+                    .unwrap_or(0);
+                let joined =
+                    self.join(pair.map(|cluster| {
+                        (self.graph.seniority(self.graph.members(cluster)), cluster)
+                    }));
+                // Perhaps only a part of one belongs with the other, which cutting them anew will show.
+                self.register.stir(joined, churn);
+                joined
+            }
             Verdict::Merged(finding) => self.merge(pair, &finding),
             Verdict::Rising => return false,
         };
@@ -190,6 +208,7 @@ impl Review<'_> {
             && self.depth(cluster) < self.graph.window.length();
         let due = entry.is_none_or(|entry| {
             8 * entry.churn > members.len()
+                || self.now() - entry.born < knob("YG", 3.0) as u64
                 || (self.now() + entry.id.0).is_multiple_of(knob("RE", REFINE_EVERY as f64) as u64)
         });
         if members.len() < 4 || settling || !due {
@@ -214,7 +233,7 @@ impl Review<'_> {
         }
         let proven = if published { self.prove_split(cluster, survey) } else { None };
         // It is due again at once: to be cut further, or when there is more evidence.
-        self.register.get_mut(cluster).into_iter().for_each(|entry| entry.churn += part.len());
+        self.register.stir(cluster, part.len());
         if proven.is_none() {
             survey.queue.push(self.graph.detach(&part).0);
             survey.queue.push(cluster.0);
@@ -232,6 +251,6 @@ impl Review<'_> {
     }
 
     fn seed(&self, cluster: ClusterId) -> u64 {
-        self.now() << 32 | u64::from(cluster.0)
+        (self.now() << 32 | u64::from(cluster.0)) + knob("SEED", 0.0) as u64 * 7919
     }
 }
