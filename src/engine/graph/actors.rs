@@ -5,9 +5,12 @@ use std::ops::{Index, IndexMut};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use prefetch_index::prefetch_index;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Name;
+
+const ENDS_PER_LINE: usize = 64 / size_of::<End>();
 
 /// An actor's slot. It is given to another once the actor is forgotten.
 #[derive(
@@ -92,11 +95,7 @@ impl Actor {
 
     /// How many (actor, step) nodes it has in the window.
     pub fn nodes(&self) -> u32 {
-        let mut steps = [0_u64; 4];
-        self.live()
-            .iter()
-            .for_each(|end| steps[usize::from(end.step >> 6)] |= 1 << (end.step & 63));
-        steps.iter().map(|word| word.count_ones()).sum()
+        self.live().iter().fold(0_u128, |steps, end| steps | 1 << (end.step % 128)).count_ones()
     }
 }
 
@@ -145,6 +144,30 @@ impl Actors {
     /// How many slots there are.
     pub fn slots(&self) -> usize {
         self.slots.len()
+    }
+
+    /// Yields `ids`, having asked ahead for the memory of their newest links, or of all that are `live`.
+    #[inline]
+    pub fn warmed(&self, ids: &[ActorId], live: bool) -> impl Iterator<Item = ActorId> {
+        ids.chunks(32).flat_map(move |ids| {
+            ids.iter().for_each(|&id| self.prefetch(id));
+            for actor in ids.iter().map(|&id| &self[id]) {
+                let lines = if live { (actor.live().len() / ENDS_PER_LINE + 2).min(8) } else { 2 };
+                (0..lines).for_each(|line| {
+                    prefetch_index(
+                        &actor.ends,
+                        actor.ends.len().saturating_sub(1 + line * ENDS_PER_LINE),
+                    )
+                });
+            }
+            ids.iter().copied()
+        })
+    }
+
+    /// Asks ahead for an actor's memory.
+    #[inline]
+    pub fn prefetch(&self, id: ActorId) {
+        prefetch_index(&self.slots, id.index());
     }
 
     /// The hash by which a name is found. It differs between processes, and must sway nothing.

@@ -3,8 +3,7 @@
 //! A link touches memory in half a dozen unrelated places. Each stage below is a short loop over
 //! the batch, so the processor waits for many of those at once. Where batches end changes nothing.
 
-use std::hint::black_box;
-
+use prefetch_index::prefetch_index;
 use serde::{Deserialize, Serialize};
 
 use super::{ActorId, ClusterId, End, Graph, UNIT};
@@ -98,17 +97,17 @@ impl Graph {
         }
         let mut guesses = [None; 2 * BATCH];
         for (guess, &hash) in guesses.iter_mut().zip(&hashes[..ids.len()]) {
-            *guess = self.actors.guess(hash);
+            *guess = self.actors.guess(hash).inspect(|&id| {
+                self.actors.prefetch(id);
+                self.partition.prefetch(id);
+            });
         }
-        // These loads only bring into the cache what `attach` will write.
-        black_box(guesses.iter().flatten().fold(0, |sum, &id| {
-            sum ^ self.actors[id].ends.last().map_or(0, |end| end.peer.0) ^ self.partition.of(id).0
-        }));
         for (index, (id, guess)) in ids.iter_mut().zip(guesses).enumerate() {
             let name = name(index);
             *id = guess
                 .filter(|&id| self.actors[id].name == name)
                 .unwrap_or_else(|| self.actors.intern(name));
+            prefetch_index(&self.actors[*id].ends, self.actors[*id].ends.len());
         }
         self.partition.grow(self.actors.slots());
     }

@@ -1,5 +1,7 @@
 //! Takes links out of the graph: when the window moves on, or when an event makes them misleading.
 
+use prefetch_index::prefetch_index;
+
 use super::{ActorId, ClusterId, End, Graph};
 
 /// An actor is a hub with this many times the mean number of peers in a slab.
@@ -11,6 +13,9 @@ pub const FIRST_HUB_PEERS: u32 = 128;
 /// Links too old even to be evidence are dropped once in this many slabs.
 const SWEEP: u64 = 4;
 
+/// How many actors ahead the memory is asked for.
+const AHEAD: usize = 16;
+
 impl Graph {
     /// Moves the window on by one slab. An actor with no links left is forgotten, unless it is `needed`.
     pub fn roll(&mut self, needed: impl Fn(ActorId) -> bool) {
@@ -20,6 +25,11 @@ impl Graph {
         let sweep = self.window.number().is_multiple_of(SWEEP);
         let mut active = 0;
         for id in self.actors.ids() {
+            if id.index() + AHEAD < self.actors.slots() {
+                let next = &self.actors[ActorId(id.0 + AHEAD as u32)];
+                prefetch_index(&next.ends, next.expired as usize);
+                prefetch_index(&next.ends, if sweep { 0 } else { next.expired as usize + 4 });
+            }
             active += u64::from(std::mem::take(&mut self.actors[id].fresh) > 0);
             self.expire(id);
             if sweep && self.trim(id) && !needed(id) {

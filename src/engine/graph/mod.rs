@@ -115,7 +115,7 @@ impl Graph {
     /// The contacts of `actors` in the newest `depth` slabs, each from every end that is among them.
     pub fn contacts(&self, actors: &[ActorId], depth: usize) -> impl Iterator<Item = Contact> {
         let now = self.window.number();
-        actors.iter().flat_map(move |&actor| {
+        self.actors.warmed(actors, true).flat_map(move |actor| {
             let ends =
                 self.actors[actor].ends.iter().rev().take_while(move |end| end.age(now) < depth);
             let contact = move |end: &End| Contact { actor, peer: end.peer, age: end.age(now) };

@@ -78,6 +78,12 @@ impl Partition {
         self.seats[actor.index()]
     }
 
+    /// Asks ahead for the memory of an actor's seat.
+    #[inline]
+    pub fn prefetch(&self, actor: ActorId) {
+        prefetch_index::prefetch_index(&self.seats, actor.index());
+    }
+
     /// An actor's cluster.
     #[inline]
     pub fn of(&self, actor: ActorId) -> ClusterId {

@@ -2,8 +2,6 @@
 
 /// Added to every degree, as a share of the mean, so that a dangling chain does not draw the cut.
 const REGULARITY: f32 = 0.3;
-/// The share of its own value that a node keeps, which stops two-coloured graphs from oscillating.
-const INERTIA: f32 = 0.3;
 const VOTES: usize = 4;
 
 /// A graph and its cut. Its buffers are used again and again.
@@ -11,8 +9,10 @@ const VOTES: usize = 4;
 pub struct Bisection {
     edges: Vec<(u32, u32, f32)>,
     degrees: Vec<f32>,
+    volume: f32,
     /// The sign gives a node's side.
     values: Vec<f32>,
+    previous: Vec<f32>,
     pulls: Vec<f32>,
 }
 
@@ -62,6 +62,7 @@ impl Bisection {
             self.degrees[a as usize] += weight;
             self.degrees[b as usize] += weight;
         }
+        self.volume = self.degrees.iter().sum::<f32>() + f32::EPSILON;
     }
 
     /// Finds a sparse cut from a random start.
@@ -72,16 +73,31 @@ impl Bisection {
             *value = ((random >> 32) as i32) as f32;
         }
         let nodes = self.degrees.len();
-        let extra = REGULARITY * self.degrees.iter().sum::<f32>() / nodes as f32 + f32::EPSILON;
-        for _ in 0..crate::engine::knob("IT", 8.0) as u32 + nodes.ilog2() {
+        self.previous.clear();
+        self.previous.resize(nodes, 0.0);
+        let extra = REGULARITY * self.volume / nodes as f32 + f32::EPSILON;
+        // Momentum damps all that a random graph of this density would show, and so leaves a real
+        // cut standing in far fewer rounds (De Sa and others 2018, "Accelerated stochastic power iteration").
+        let links = 2.0 * self.edges.len() as f32 / nodes as f32;
+        let momentum = crate::engine::knob("MO", 1.0) as f32 * links
+            / ((links + 1.0) * (1.0 + REGULARITY)).powi(2);
+        let rounds = crate::engine::knob("IT", 2.0) as u32 + nodes.ilog2();
+        for round in 1..=rounds {
             let mean = self.pull();
-            for ((value, &pull), &degree) in
-                self.values.iter_mut().zip(&self.pulls).zip(&self.degrees)
-            {
-                *value = (pull + degree * (INERTIA * (*value - mean) - mean)) / (degree + extra);
+            // The last round adds the value before it, which cancels what flips its sign each round.
+            let (keep, momentum) =
+                if round == rounds { (1.0 / (1.0 + REGULARITY), 0.0) } else { (0.0, momentum) };
+            let nodes = self
+                .values
+                .iter_mut()
+                .zip(&mut self.previous)
+                .zip(self.pulls.iter().zip(&self.degrees));
+            for ((value, previous), (&pull, &degree)) in nodes {
+                let next = (pull - degree * mean) / (degree + extra) + keep * *value
+                    - momentum * *previous;
+                *previous = std::mem::replace(value, next);
             }
         }
-        self.polish();
     }
 
     /// Moves nodes to the side that pulls them harder.
@@ -100,16 +116,13 @@ impl Bisection {
 
     /// Sums each node's neighbours' values, and returns the mean value, weighted by degree.
     fn pull(&mut self) -> f32 {
-        self.pulls.fill(0.0);
-        let (mut sum, mut volume) = (0.0, f32::EPSILON);
+        let (values, pulls) = (&self.values[..], &mut self.pulls[..self.values.len()]);
+        pulls.fill(0.0);
         for &(a, b, weight) in &self.edges {
-            let (to_a, to_b) = (weight * self.values[b as usize], weight * self.values[a as usize]);
-            self.pulls[a as usize] += to_a;
-            self.pulls[b as usize] += to_b;
-            sum += to_a + to_b;
-            volume += 2.0 * weight;
+            pulls[a as usize] += weight * values[b as usize];
+            pulls[b as usize] += weight * values[a as usize];
         }
-        sum / volume
+        pulls.iter().sum::<f32>() / self.volume
     }
 
     /// A node's side, unless it has no links.
@@ -128,11 +141,15 @@ impl Bisection {
 
     /// The cut as it stands.
     pub fn cut(&self) -> Cut {
-        let mut sums = [0.0; 3];
+        let (mut positive, mut across) = (0.0, 0.0);
         for &(a, b, weight) in &self.edges {
-            let positive = |node: u32| usize::from(self.values[node as usize] > 0.0);
-            sums[positive(a) + positive(b)] += f64::from(weight);
+            let [a, b] = [a, b].map(|node| self.values[node as usize] > 0.0);
+            positive += f64::from(weight) * f64::from(u8::from(a & b));
+            across += f64::from(weight) * f64::from(u8::from(a ^ b));
         }
-        Cut { within: [sums[0], sums[2]], across: sums[1] }
+        Cut {
+            within: [(f64::from(self.volume) / 2.0 - positive - across).max(0.0), positive],
+            across,
+        }
     }
 }

@@ -44,9 +44,9 @@ pub fn part(graph: &Graph, community: CommunityId, actors: &[ActorId]) -> Part {
 pub fn measures(graph: &Graph, cluster: ClusterId) -> Measures {
     let (mut nodes, mut self_citations) = (0, 0);
     let sent: Vec<u64> = graph
-        .members(cluster)
-        .iter()
-        .map(|&id| {
+        .actors
+        .warmed(graph.members(cluster), true)
+        .map(|id| {
             let actor = &graph.actors[id];
             nodes += u64::from(actor.nodes());
             let mut sent = 0;

@@ -111,6 +111,7 @@ impl Review<'_> {
         let (began, now) = (self.began(finding), self.now());
         for &cluster in after {
             self.past.release(cluster);
+            self.register.stir(cluster, self.graph.members(cluster).len());
             if let Some(entry) = self.register.get_mut(cluster) {
                 (entry.stale, entry.roster) = (true, None);
                 (entry.epoch, entry.announced) = (Some(began), Some(now));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::merge::Verdict;
 use super::register::Entry;
+use super::series::LEAST_BEFORE;
 use super::{Review, presence};
 use crate::engine::graph::{ActorId, ClusterId};
 use crate::engine::knob;
@@ -98,6 +99,9 @@ impl Review<'_> {
             if self.register.get(cluster).is_none() {
                 self.register.found(cluster, self.time, self.now());
             }
+            if !self.is_new(cluster) {
+                continue;
+            }
             let finding = presence::form(self.graph, self.graph.members(cluster))
                 .filter(|finding| self.bar().is_cleared_by(finding));
             if let Some(finding) =
@@ -129,9 +133,12 @@ impl Review<'_> {
     }
 
     /// Whether a cluster is no community, or one that has had no event and not yet lived for a window.
+    /// Those that were there when the feed began are not new.
     fn is_new(&self, cluster: ClusterId) -> bool {
         let young = |entry: &Entry| {
-            entry.epoch.is_none() && self.now() - entry.born < self.graph.window.length() as u64
+            entry.epoch.is_none()
+                && entry.born >= LEAST_BEFORE as u64
+                && self.now() - entry.born < self.graph.window.length() as u64
         };
         self.register.get(cluster).is_none_or(young)
     }

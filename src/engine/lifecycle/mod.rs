@@ -13,6 +13,7 @@ mod merge;
 mod presence;
 mod publish;
 mod register;
+mod regroup;
 mod series;
 mod size;
 mod split;

@@ -4,9 +4,9 @@
 use foldhash::HashSet;
 
 use super::series::{Finding, LEAST_BEFORE, PERSISTENCE, Series, Share, Shift};
+use super::subgraph::Pulse;
 use crate::engine::graph::{ActorId, Contact, Graph};
 use crate::engine::knob;
-use crate::engine::window::Window;
 
 /// A group is absent when it has no more than this share of its contacts when present.
 const ABSENT: f64 = 0.12;
@@ -15,19 +15,10 @@ const SCATTERED: f64 = 0.4;
 /// A group has this many linked pairs for each member. A star or a chain has fewer than one.
 const BREADTH: f64 = 1.2;
 
-/// Whether the newest slabs have so few of a cluster's contacts that [`dissolve`] is worth running.
-/// `inner` and `outer` count them by age.
-pub fn is_fading(window: &Window, inner: &[u32], outer: &[u32]) -> bool {
-    let falls = |whole: &dyn Fn(usize) -> f64| {
-        let (mut own, mut all) = ([0.0; 2], [0.0; 2]);
-        for (age, &count) in inner.iter().enumerate().take(window.history()) {
-            own[usize::from(age >= PERSISTENCE)] += f64::from(count);
-            all[usize::from(age >= PERSISTENCE)] += whole(age);
-        }
-        own[0] == 0.0 || own[0] * all[1] < SCATTERED * own[1] * all[0]
-    };
-    falls(&|age| window.slab(age).contacts as f64)
-        || falls(&|age| f64::from(2 * inner[age] + outer[age]))
+/// Whether a community's `newest` contacts are so few that [`dissolve`] is worth running.
+pub fn is_fading(usual: Pulse, newest: Pulse) -> bool {
+    newest.presence() <= SCATTERED * usual.presence()
+        || newest.cohesion() <= SCATTERED * usual.cohesion()
 }
 
 /// Tests whether these actors have fallen silent, or now link to each other no more than to anyone.
@@ -68,7 +59,7 @@ pub fn dissolve(graph: &Graph, members: &[ActorId], depth: usize) -> Option<Find
 /// Tests whether these actors have only just begun to link to each other.
 pub fn form(graph: &Graph, members: &[ActorId]) -> Option<Finding> {
     let group = Group::new(graph, members, graph.window.history());
-    group.arrival(LEAST_BEFORE)
+    group.arrival(LEAST_BEFORE).filter(|finding| finding.slabs <= graph.window.length())
 }
 
 /// As [`form`], for the members of a community that has been absent for `depth` slabs.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+use super::subgraph::Pulse;
 use crate::engine::graph::{ActorId, ClusterId, Graph};
 use crate::engine::window::MEMORY;
 use crate::model::{CommunityId, Measures, Name, Timestamp};
@@ -27,8 +28,10 @@ pub struct Entry {
     pub measures: Measures,
     /// Whether its members have changed since.
     pub stale: bool,
-    /// How many members it has gained or lost since it was last searched for a weak cut.
+    /// How many members it has gained or lost since it was last regrouped.
     pub churn: usize,
+    /// Its contacts over the window, when it was last regrouped.
+    pub usual: Pulse,
     /// Its members at an earlier time, to tell a grow or a shrink by.
     pub roster: Option<Roster>,
 }
@@ -251,6 +254,7 @@ impl Entry {
             measures,
             stale: true,
             churn: 0,
+            usual: Pulse::default(),
             roster: None,
         }
     }

@@ -4,35 +4,44 @@ use std::f64::consts::LN_2;
 
 use super::bisect::{Bisection, Cut};
 use super::series::{Finding, LEAST_BEFORE, PERSISTENCE, Series, Share};
-use super::subgraph::Edge;
+use super::subgraph::{Edge, Pulse};
 use crate::engine::knob;
+use crate::engine::window::Window;
 
 /// The parts are apart when no more than this share of the expected contacts crosses.
 const APART: f64 = 0.25;
 /// They were together when at least this share did.
 const TOGETHER: f64 = 0.6;
 
-/// Looks for a cut in the fewest newest slabs that could prove one. This runs for every changed
-/// community at every step, so it only says whether [`test`] is worth running.
+/// The fewest newest slabs in which a community usually has enough contacts to prove a cut.
+pub fn reach(window: &Window, members: usize, usual: Pulse) -> Option<usize> {
+    let enough = knob("EN", 1.5) * members as f64 + 12.0;
+    let mut expected = 0.0;
+    let oldest = window.slabs().take(window.length()).position(|slab| {
+        expected += usual.presence() * slab.contacts as f64;
+        expected >= enough
+    });
+    oldest.map(|age| PERSISTENCE.max(age + 1))
+}
+
+/// Looks for a cut in the newest `slabs`, and says whether it is worth a [`test`].
 pub fn screen(
     bisection: &mut Bisection,
     members: usize,
     inner: &[Edge],
-    by_age: &[u32],
+    slabs: usize,
     seed: u64,
 ) -> bool {
-    let enough = (knob("EN", 1.5) * members as f64) as u32 + 12;
-    let mut contacts = 0;
-    let Some(oldest) = by_age.iter().enumerate().position(|(age, &count)| {
-        contacts += count;
-        age + 1 >= PERSISTENCE && contacts >= enough
-    }) else {
-        return false;
-    };
-    load(bisection, members, inner, oldest + 1);
+    load(bisection, members, inner, slabs);
     bisection.search(seed);
-    let cut = bisection.cut();
+    if bisection.cut().mixing() > knob("SR", 0.45) {
+        return false;
+    }
+    bisection.polish();
+    let (cut, [negative, positive]) = (bisection.cut(), bisection.sizes());
+    let surprise = Share { hits: cut.across, trials: cut.total() }.surprise(cut.expected());
     cut.mixing() <= knob("SM", 1.5) * APART
+        && surprise >= knob("SL", 0.9) * LN_2 * (negative + positive) as f64
 }
 
 /// Tests the cut that `bisection` holds against all of `inner`, which spans `depth` slabs. On a
@@ -86,7 +95,7 @@ pub fn test(
 }
 
 fn load(bisection: &mut Bisection, members: usize, inner: &[Edge], slabs: usize) {
-    let newest = inner.iter().filter(|edge| edge.contact & (usize::from(edge.age) < slabs));
+    let newest = inner.iter().filter(|edge| edge.is_contact_within(slabs));
     bisection.load(members, newest.map(|edge| (edge.from, edge.to, 1.0)));
 }
 

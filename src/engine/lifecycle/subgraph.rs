@@ -1,6 +1,9 @@
 //! One cluster's links, copied out in the form that a survey reads many times.
 
+use serde::{Deserialize, Serialize};
+
 use crate::engine::graph::{ClusterId, End, Graph};
+use crate::engine::window::Window;
 
 /// A link that a member of the cluster has.
 #[derive(Clone, Copy, Debug, Default)]
@@ -12,6 +15,34 @@ pub struct Edge {
     pub weight: u16,
     pub age: u8,
     pub contact: bool,
+}
+
+impl Edge {
+    /// Whether it is a contact of the newest `depth` slabs.
+    pub fn is_contact_within(&self, depth: usize) -> bool {
+        self.contact & (usize::from(self.age) < depth)
+    }
+}
+
+/// A cluster's contacts over some slabs.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Pulse {
+    pub inner: u32,
+    pub outer: u32,
+    /// The whole feed's.
+    pub feed: u64,
+}
+
+impl Pulse {
+    /// The share of the feed's contacts that lie inside the cluster.
+    pub fn presence(self) -> f64 {
+        f64::from(self.inner) / self.feed.max(1) as f64
+    }
+
+    /// The share of the members' contacts that they have with each other.
+    pub fn cohesion(self) -> f64 {
+        f64::from(self.inner) / (f64::from(self.inner) + f64::from(self.outer) / 2.0).max(1.0)
+    }
 }
 
 /// A cluster's links. Its buffers are used again and again.
@@ -27,7 +58,9 @@ impl Subgraph {
     pub fn gather(&mut self, graph: &Graph, cluster: ClusterId, depth: usize) {
         let now = graph.window.number();
         let (mut inner, mut border) = (0, 0);
-        for (from, &id) in (0..).zip(graph.members(cluster)) {
+        for (from, id) in
+            (0..).zip(graph.actors.warmed(graph.members(cluster), depth >= graph.window.length()))
+        {
             let ends = &graph.actors[id].ends;
             if self.inner.len() <= inner.max(border) + ends.len() {
                 self.inner.resize(2 * (inner.max(border) + ends.len()) + 1, Edge::default());
@@ -45,6 +78,15 @@ impl Subgraph {
             }
         }
         self.lengths = [inner, border];
+    }
+
+    /// Counts the contacts of the newest `depth` slabs, which it must hold.
+    pub fn pulse(&self, window: &Window, depth: usize) -> Pulse {
+        let count = |edges: &[Edge]| {
+            edges.iter().filter(|edge| edge.is_contact_within(depth)).count() as u32
+        };
+        let feed = window.slabs().take(depth).map(|slab| slab.contacts).sum();
+        Pulse { inner: count(self.inner()), outer: count(self.border()), feed }
     }
 
     /// The links between members, each once.

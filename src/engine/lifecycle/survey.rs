@@ -1,27 +1,23 @@
-//! Looks over each cluster that changed: is it dissolving, joining another, or coming apart?
+//! Looks over the newest links of each community: is it merging, dissolving or splitting?
 //!
-//! This is also where whole groups move, as in Leiden's aggregation and refinement.
+//! This runs at every slab, so it reads little and only screens. The tests read the whole history.
 
 use super::bisect::Bisection;
 use super::merge::{self, Verdict};
 use super::series::{Finding, PERSISTENCE};
 use super::subgraph::Subgraph;
 use super::{Review, presence, split};
-use crate::engine::graph::{ActorId, ClusterId, UNIT};
-use crate::engine::knob;
+use crate::engine::graph::{ActorId, ClusterId};
 use crate::engine::modularity::{Frontier, Tally};
 
-/// A cluster is searched for a weak cut once in this many slabs, or sooner if its members change.
-const REFINE_EVERY: u64 = 4;
-
+/// The clusters still to be looked at, and the buffers for looking.
 #[derive(Default)]
-struct Survey {
-    queue: Frontier,
-    subgraph: Subgraph,
-    bisection: Bisection,
-    tally: Tally,
-    /// The cluster's inner contacts in each slab of the window.
-    by_age: Vec<u32>,
+pub struct Survey {
+    pub queue: Frontier,
+    pub subgraph: Subgraph,
+    pub bisection: Bisection,
+    pub tally: Tally,
+    /// The communities that seem to have dissolved.
     silent: Vec<(ClusterId, Finding)>,
 }
 
@@ -35,8 +31,11 @@ impl Review<'_> {
             }
         }
         while let Some(cluster) = survey.queue.pop().map(ClusterId) {
-            if !self.graph.members(cluster).is_empty() {
-                self.inspect(cluster, &mut survey);
+            let due = self.is_due(cluster);
+            let busy =
+                self.graph.members(cluster).is_empty() || self.watch(cluster, due, &mut survey);
+            if due && !busy {
+                self.regroup(cluster, &mut survey);
             }
         }
         survey.silent.retain(|&(cluster, _)| self.register.get(cluster).is_some());
@@ -46,65 +45,52 @@ impl Review<'_> {
         }
     }
 
-    fn inspect(&mut self, cluster: ClusterId, survey: &mut Survey) {
-        let window = &self.graph.window;
-        survey.subgraph.gather(self.graph, cluster, window.length());
-        survey.by_age.clear();
-        survey.by_age.resize(window.length(), 0);
-        for edge in survey.subgraph.inner() {
-            survey.by_age[usize::from(edge.age)] += u32::from(edge.contact);
-        }
-        let mut outer = vec![0; window.length()];
-        for edge in survey.subgraph.border() {
-            outer[usize::from(edge.age)] += u32::from(edge.contact);
-        }
-        let published = self.register.get(cluster).is_some();
-        let verdict = if published { self.try_merge(cluster, survey) } else { Verdict::Steady };
-        if matches!(verdict, Verdict::Merged(_)) {
-            return;
-        }
-        // A small community that is merging into a large one loses its inner links too.
-        if published
-            && matches!(verdict, Verdict::Steady)
-            && presence::is_fading(&self.graph.window, &survey.by_age, &outer)
-        {
-            match presence::dissolve(
-                self.graph,
-                &self.past.members(self.graph, cluster),
-                self.depth(cluster),
-            ) {
-                Some(finding) if self.bar().is_cleared_by(&finding) => {
-                    return survey.silent.push((cluster, finding));
-                }
-                // What is left of it in the window is no guide to its shape.
-                Some(_) => return,
-                None => {}
+    /// Gathers a cluster's links, over the `whole` window if asked, and says whether they show an event.
+    fn watch(&mut self, cluster: ClusterId, whole: bool, survey: &mut Survey) -> bool {
+        let (window, members) = (&self.graph.window, self.graph.members(cluster).len());
+        let usual = self.register.get(cluster).map(|entry| entry.usual);
+        let reach = usual
+            .filter(|_| members >= 2 * self.min_size())
+            .and_then(|usual| split::reach(window, members, usual));
+        let depth = if whole { window.length() } else { reach.unwrap_or(PERSISTENCE) };
+        survey.subgraph.gather(self.graph, cluster, depth);
+        let Some(usual) = usual else { return false };
+
+        let newest = survey.subgraph.pulse(window, PERSISTENCE);
+        match self.try_merge(cluster, newest.inner, survey) {
+            Verdict::Merged(_) => return true,
+            // A small community that is merging into a large one loses its inner links too.
+            Verdict::Steady
+                if presence::is_fading(usual, newest) && self.try_dissolve(cluster, survey) =>
+            {
+                return true;
             }
+            _ => {}
         }
-        let _ = self.aggregate(cluster, survey)
-            || (published && self.try_split(cluster, survey))
-            || self.refine(cluster, survey);
+        reach.is_some_and(|reach| {
+            split::screen(
+                &mut survey.bisection,
+                members,
+                survey.subgraph.inner(),
+                reach,
+                self.seed(cluster),
+            ) && self.try_split(cluster, survey) == Some(true)
+        })
     }
 
-    /// Tests each neighbour that has lately had enough of this community's contacts.
-    fn try_merge(&mut self, cluster: ClusterId, survey: &mut Survey) -> Verdict {
+    /// Tests each larger neighbour that has lately had many of a community's contacts.
+    fn try_merge(&mut self, cluster: ClusterId, inner: u32, survey: &mut Survey) -> Verdict {
         survey.tally.reset(self.graph.partition.slots());
-        for edge in survey
-            .subgraph
-            .border()
-            .iter()
-            .filter(|edge| edge.contact & (usize::from(edge.age) < PERSISTENCE))
+        for edge in
+            survey.subgraph.border().iter().filter(|edge| edge.is_contact_within(PERSISTENCE))
         {
             survey.tally.add(edge.to, 1);
         }
-        let inner = f64::from(survey.by_age[..PERSISTENCE].iter().sum::<u32>());
         let mut verdict = Verdict::Steady;
-        for (other, across) in
-            survey.tally.iter().map(|(other, across)| (ClusterId(other), across as f64))
+        for (other, across) in survey.tally.iter().map(|(other, across)| (ClusterId(other), across))
         {
-            let is_larger =
-                || self.graph.partition[other].volume >= self.graph.partition[cluster].volume;
-            if across >= (0.3 * inner).max(3.0) && is_larger() {
+            let volume = |cluster| self.graph.partition[cluster].volume;
+            if across >= 3.max(u64::from(inner) / 3) && volume(other) >= volume(cluster) {
                 match self.judge([cluster, other]) {
                     Verdict::Merged(finding) => {
                         survey.queue.push(self.merge([cluster, other], &finding).0);
@@ -132,62 +118,22 @@ impl Review<'_> {
         )
     }
 
-    /// Joins a cluster to the neighbour with which modularity gains most.
-    fn aggregate(&mut self, cluster: ClusterId, survey: &mut Survey) -> bool {
-        survey.tally.reset(self.graph.partition.slots());
-        for edge in survey.subgraph.border().iter().filter(|edge| edge.weight > 0) {
-            survey.tally.add(edge.to, edge.weight.into());
-        }
-        let volume = |cluster| self.graph.partition[ClusterId(cluster)].volume;
-        let best =
-            self.graph.objective().best_move(&survey.tally, volume(cluster.0), cluster.0, volume);
-        let pair = [cluster, ClusterId(best.to)];
-        let both = pair.iter().any(|&cluster| self.register.get(cluster).is_some());
-        if best.advantage <= self.hesitation(both, survey.tally.get(best.to)) {
-            return false;
-        }
-        let joined = match self.judge(pair) {
-            Verdict::Steady => {
-                let churn = pair
-                    .map(|cluster| self.graph.members(cluster).len())
-                    .into_iter()
-                    .min()
-                    .unwrap_or(0);
-                let joined =
-                    self.join(pair.map(|cluster| {
-                        (self.graph.seniority(self.graph.members(cluster)), cluster)
-                    }));
-                // Perhaps only a part of one belongs with the other, which cutting them anew will show.
-                self.register.stir(joined, churn);
-                joined
-            }
-            Verdict::Merged(finding) => self.merge(pair, &finding),
-            Verdict::Rising => return false,
-        };
-        survey.queue.push(joined.0);
-        true
-    }
-
-    /// The gain that a correction must beat. For a community, that is about the noise in `weight`.
-    fn hesitation(&self, published: bool, weight: u64) -> f64 {
-        1.0 + if published {
-            knob("HY", 0.5) * (weight as f64 * f64::from(UNIT)).sqrt()
-        } else {
-            0.0
-        }
-    }
-
-    fn try_split(&mut self, cluster: ClusterId, survey: &mut Survey) -> bool {
-        let members = self.graph.members(cluster).len();
-        let (inner, seed) = (survey.subgraph.inner(), self.seed(cluster));
-        members >= 2 * self.min_size()
-            && split::screen(&mut survey.bisection, members, inner, &survey.by_age, seed)
-            && self.prove_split(cluster, survey) == Some(true)
+    /// Says whether a community seems to be dissolving, proven or not. If so, what is left of it in
+    /// the window is no guide to its shape.
+    fn try_dissolve(&self, cluster: ClusterId, survey: &mut Survey) -> bool {
+        let finding = presence::dissolve(
+            self.graph,
+            &self.past.members(self.graph, cluster),
+            self.depth(cluster),
+        );
+        let proven = finding.filter(|finding| self.bar().is_cleared_by(finding));
+        survey.silent.extend(proven.map(|finding| (cluster, finding)));
+        finding.is_some()
     }
 
     /// Tests the cut that the survey holds. If the links have changed along it, says whether that
     /// was proof enough, and the community has split.
-    fn prove_split(&mut self, cluster: ClusterId, survey: &mut Survey) -> Option<bool> {
+    pub(super) fn try_split(&mut self, cluster: ClusterId, survey: &mut Survey) -> Option<bool> {
         let (members, depth) = (self.graph.members(cluster).len(), self.depth(cluster));
         let mut history = Subgraph::default();
         history.gather(self.graph, cluster, depth);
@@ -200,48 +146,7 @@ impl Review<'_> {
         Some(proven)
     }
 
-    /// Cuts a cluster in two, if modularity gains by that.
-    fn refine(&mut self, cluster: ClusterId, survey: &mut Survey) -> bool {
-        let (members, entry) = (self.graph.members(cluster), self.register.get(cluster));
-        // After a merge, most of the window still shows two groups.
-        let settling = entry.is_some_and(|entry| entry.epoch.is_some())
-            && self.depth(cluster) < self.graph.window.length();
-        let due = entry.is_none_or(|entry| {
-            8 * entry.churn > members.len()
-                || self.now() - entry.born < knob("YG", 3.0) as u64
-                || (self.now() + entry.id.0).is_multiple_of(knob("RE", REFINE_EVERY as f64) as u64)
-        });
-        if members.len() < 4 || settling || !due {
-            return false;
-        }
-        let edges =
-            survey.subgraph.inner().iter().map(|edge| (edge.from, edge.to, f32::from(edge.weight)));
-        survey.bisection.load(members.len(), edges);
-        survey.bisection.search(self.seed(cluster));
-        let part = self.smaller_side(cluster, &survey.bisection);
-        let volume: u64 = part.iter().map(|&id| u64::from(self.graph.actors[id].strength)).sum();
-        let across = survey.bisection.cut().across as u64;
-        let affinity = self.graph.objective().affinity(
-            across,
-            volume,
-            self.graph.partition[cluster].volume - volume,
-        );
-        let published = entry.is_some();
-        if -affinity <= self.hesitation(published, across) {
-            self.register.get_mut(cluster).into_iter().for_each(|entry| entry.churn = 0);
-            return false;
-        }
-        let proven = if published { self.prove_split(cluster, survey) } else { None };
-        // It is due again at once: to be cut further, or when there is more evidence.
-        self.register.stir(cluster, part.len());
-        if proven.is_none() {
-            survey.queue.push(self.graph.detach(&part).0);
-            survey.queue.push(cluster.0);
-        }
-        true
-    }
-
-    fn smaller_side(&self, cluster: ClusterId, bisection: &Bisection) -> Vec<ActorId> {
+    pub(super) fn smaller_side(&self, cluster: ClusterId, bisection: &Bisection) -> Vec<ActorId> {
         let [negative, positive] = bisection.sizes();
         let members = (0..).zip(self.graph.members(cluster));
         members
@@ -250,7 +155,8 @@ impl Review<'_> {
             .collect()
     }
 
-    fn seed(&self, cluster: ClusterId) -> u64 {
-        (self.now() << 32 | u64::from(cluster.0)) + knob("SEED", 0.0) as u64 * 7919
+    /// Differs from slab to slab, so that a cut missed once is found the next time.
+    pub(super) fn seed(&self, cluster: ClusterId) -> u64 {
+        (self.now() << 32 | u64::from(cluster.0)) + crate::engine::knob("SEED", 0.0) as u64 * 7919
     }
 }

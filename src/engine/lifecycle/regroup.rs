@@ -1,0 +1,121 @@
+//! Moves whole groups where modularity gains by it, as Leiden's aggregation and refinement do.
+//!
+//! These are corrections and raise no event. Each first asks its test, and gives way to it.
+
+use super::Review;
+use super::merge::Verdict;
+use super::survey::Survey;
+use crate::engine::graph::{ClusterId, UNIT};
+use crate::engine::knob;
+
+/// A community is regrouped once in this many slabs, or sooner if one member in as many has changed.
+const EVERY: u64 = 8;
+/// A new one is regrouped in each of its first slabs.
+const PROBATION: u64 = 3;
+
+impl Review<'_> {
+    /// Whether it is time to regroup a cluster.
+    pub(super) fn is_due(&self, cluster: ClusterId) -> bool {
+        self.register.get(cluster).is_none_or(|entry| {
+            knob("CH", EVERY as f64) as usize * entry.churn > self.graph.members(cluster).len()
+                || self.now() - entry.born < knob("YG", PROBATION as f64) as u64
+                || (self.now() + entry.id.0).is_multiple_of(knob("RE", EVERY as f64) as u64)
+        })
+    }
+
+    /// Regroups a cluster, whose links over the window the survey holds.
+    pub(super) fn regroup(&mut self, cluster: ClusterId, survey: &mut Survey) {
+        let (window, depth) = (&self.graph.window, self.depth(cluster));
+        // After a merge, most of the window still shows two groups.
+        let mut settling = false;
+        if let Some(entry) = self.register.get_mut(cluster) {
+            entry.usual = survey.subgraph.pulse(window, depth.min(window.length()));
+            entry.churn = 0;
+            settling = entry.epoch.is_some() && depth < window.length();
+        }
+        if !self.aggregate(cluster, survey) && !settling {
+            self.refine(cluster, survey);
+        }
+    }
+
+    /// Joins a cluster to the neighbour with which modularity gains most.
+    fn aggregate(&mut self, cluster: ClusterId, survey: &mut Survey) -> bool {
+        survey.tally.reset(self.graph.partition.slots());
+        for edge in survey.subgraph.border().iter().filter(|edge| edge.weight > 0) {
+            survey.tally.add(edge.to, edge.weight.into());
+        }
+        let volume = |cluster| self.graph.partition[ClusterId(cluster)].volume;
+        let best =
+            self.graph.objective().best_move(&survey.tally, volume(cluster.0), cluster.0, volume);
+        let pair = [cluster, ClusterId(best.to)];
+        if best.advantage <= self.hesitation(&pair, survey.tally.get(best.to)) {
+            return false;
+        }
+        let moved = self.graph.members(pair[0]).len().min(self.graph.members(pair[1]).len());
+        let joined = match self.judge(pair) {
+            Verdict::Steady => self.join(
+                pair.map(|cluster| (self.graph.seniority(self.graph.members(cluster)), cluster)),
+            ),
+            Verdict::Merged(finding) => self.merge(pair, &finding),
+            Verdict::Rising => {
+                self.register.stir(cluster, moved);
+                return false;
+            }
+        };
+        // Perhaps only a part of one belongs with the other, which cutting them anew will show.
+        self.register.stir(joined, moved);
+        survey.queue.push(joined.0);
+        true
+    }
+
+    /// Cuts a cluster in two, if modularity gains by that.
+    fn refine(&mut self, cluster: ClusterId, survey: &mut Survey) {
+        let members = self.graph.members(cluster).len();
+        if members < 4 {
+            return;
+        }
+        let edges =
+            survey.subgraph.inner().iter().map(|edge| (edge.from, edge.to, f32::from(edge.weight)));
+        survey.bisection.load(members, edges);
+        survey.bisection.search(self.seed(cluster));
+        // The votes that follow take away less than half of what crosses.
+        if self.affinity_across(cluster, survey, 0.5) >= 0.0 {
+            return;
+        }
+        survey.bisection.polish();
+        let across = survey.bisection.cut().across as u64;
+        if -self.affinity_across(cluster, survey, 1.0) <= self.hesitation(&[cluster], across) {
+            return;
+        }
+        let part = self.smaller_side(cluster, &survey.bisection);
+        // It is due again at once: to be cut further, or when there is more evidence.
+        self.register.stir(cluster, members);
+        if self.register.get(cluster).is_none() || self.try_split(cluster, survey).is_none() {
+            survey.queue.push(self.graph.detach(&part).0);
+            survey.queue.push(cluster.0);
+        }
+    }
+
+    /// The affinity of the two sides of the survey's cut, if this `share` of the weight across counted.
+    fn affinity_across(&self, cluster: ClusterId, survey: &Survey, share: f64) -> f64 {
+        let part = self.smaller_side(cluster, &survey.bisection);
+        let volume: u64 = part.iter().map(|&id| u64::from(self.graph.actors[id].strength)).sum();
+        let across = (share * survey.bisection.cut().across) as u64;
+        self.graph.objective().affinity(
+            across,
+            volume,
+            self.graph.partition[cluster].volume - volume,
+        )
+    }
+
+    /// The gain that a correction must beat. If it touches a community, that is half the noise in
+    /// the `weight` at stake, so that a border does not flicker.
+    fn hesitation(&self, clusters: &[ClusterId], weight: u64) -> f64 {
+        let published = clusters.iter().any(|&cluster| self.register.get(cluster).is_some());
+        1.0 + if published {
+            knob("HY", 0.5) * (weight as f64 * f64::from(UNIT)).sqrt()
+        } else {
+            0.0
+        }
+    }
+}
