@@ -176,9 +176,10 @@ fn every_container_gives_the_same_records() {
     desk.write("dir/tmp/3", mail(3, "cy@x.org", ""))
         .write("dir/cur/4:2,D", mail(4, "di@x.org", ""));
     desk.write("1.eml", &mails[0]).write("2.eml", &mails[1]);
+    desk.write("damaged", text.replacen(' ', "\u{a0}", 1));
     let expected = desk.feed("mail plain").items;
     assert_eq!(expected.len(), 2);
-    for source in ["windows", "zipped", "dir", "2.eml 1.eml", "plain dir"] {
+    for source in ["windows", "zipped", "damaged", "dir", "2.eml 1.eml", "plain dir"] {
         assert_eq!(desk.feed(&format!("mail {source}")).items, expected, "{source}");
     }
 }
@@ -209,7 +210,7 @@ fn a_grown_mbox_adds_only_its_new_mail_even_without_ids() {
 fn aliases_join_a_persons_addresses() {
     let desk = Desk::new();
     desk.write("in", mbox([mail(1, "ana@home.org", "To: ana@work.org, bo@old.org, bo@new.org")]));
-    let table = "Our team\n\nPerson;Address\nAna Ruiz;ANA@home.org\nAna Ruiz;Ana <ana@work.org>\n\
+    let table = "Our team\n\nPerson;Address\nAna Ruiz;ANA@home.org\nAna\u{a0}Ruiz;Ana <ana@work.org>\r\
                  Bo@new.org;bo@old.org\nBo;bo@new.org\n";
     let run = desk.write("t.csv", table).feed("mail in --aliases t.csv");
     assert_eq!((&*run.items[0].source, run.items[0].targets()), ("Ana Ruiz", vec!["Bo"]));

@@ -22,7 +22,7 @@ impl Aliases {
         let read = || {
             let mut text = String::new();
             open_text(path)?.read_to_string(&mut text).context("save it as CSV in UTF-8")?;
-            Self::parse(&text)
+            Self::parse(&text.replace("\r\n", "\n").replace('\r', "\n"))
         };
         read().with_context(|| format!("cannot read the aliases in {}", path.display()))
     }
@@ -36,9 +36,9 @@ impl Aliases {
             let alias = alias.or(bare.contains(" via ").then(|| bare.trim().to_lowercase()));
             let alias =
                 alias.with_context(|| format!("line {line}: {written:?} is not one address"))?;
-            let person = person.trim();
+            let person = person.split_whitespace().collect::<Vec<_>>().join(" ");
             ensure!(!person.is_empty(), "line {line}: {alias:?} has no person");
-            let person = address(person).filter(|_| person.contains('@')).unwrap_or(person.into());
+            let person = address(&person).filter(|_| person.contains('@')).unwrap_or(person);
             let earlier = rows.entry(alias).or_insert(person.clone());
             ensure!(*earlier == person, "line {line}: {written:?} is already {earlier:?}");
         }

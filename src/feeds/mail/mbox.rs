@@ -28,8 +28,7 @@ pub fn read(
         let last = input.by_ref().take(CHUNK as u64).read_to_end(&mut window)? < CHUNK;
         if std::mem::take(&mut first) {
             blank = window.trim_ascii().is_empty();
-            if let Some(headers) = mail_at(&window[1..]).filter(|_| !window.starts_with(SEPARATOR))
-            {
+            if let Some(headers) = unmarked_mail(&window) {
                 found = true;
                 each(&headers, &|| None);
             }
@@ -50,6 +49,15 @@ pub fn read(
         }
         window.drain(..settled);
     }
+}
+
+/// The mail at the top of a file, if its separator is absent or damaged.
+fn unmarked_mail(file: &[u8]) -> Option<Headers<'_>> {
+    let text = file.trim_ascii_start();
+    let (line, rest) = first_line(text);
+    let starts_a_line = file[..file.len() - text.len()].ends_with(b"\n");
+    let marked = starts_a_line && line.starts_with(b"From ") && separator(&lossy(line)).is_some();
+    if marked { None } else { mail_at(text).or_else(|| mail_at(rest)) }
 }
 
 /// If a line has a separator's shape (`From`, a sender, and mostly a date), the text of its date.
