@@ -146,8 +146,15 @@ fn engine_events(file: &Path, truth: &Truth, config: &Config) -> Result<Vec<Outp
 
 fn warn(comparison: &Comparison) {
     let Setup { rules, max_timelines, .. } = comparison.setup;
-    if comparison.series.ids().is_empty() {
-        eprintln!("warning: no snapshot has a community of {} actors or more", rules.min_size);
+    let series = &comparison.series;
+    let empty = Vec::from_iter((0..series.steps()).filter(|&step| series.at(step).is_empty()));
+    if let Some(first) = empty.first() {
+        eprintln!(
+            "warning: snapshots with no community of {} actors or more: {}, the first being number {}",
+            rules.min_size,
+            empty.len(),
+            first + 1
+        );
     }
     for (measure, fit) in &comparison.thresholds.fits {
         if let Err(why) = fit.mixture {

@@ -28,7 +28,8 @@ fn a_file_reads_the_same_however_it_was_saved() {
         "1,2,3,\n,,,\n4,5,6,7\n",
         "1; 2; 3\n4\t5\t6\t7\n",
         "\"1\",\"2\",\"3\"\n\"4 5 6 7\"\n",
-        "# found by hand\n1 2 3\n4 5 6 7\n",
+        "1.0,2.0,3.0,\n4.0,5.0,6.0,7.00\n",
+        "# made by another detector\n1 2 3\n4 5 6 7\n",
     ] {
         assert_eq!(read(text.as_bytes()).unwrap(), clean, "{text:?}");
     }
@@ -40,6 +41,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
 fn an_ambiguous_file_is_refused_with_its_line() {
     assert_eq!(parse_comm("a b c\nAna Ito,Bo Xu\n"), Err(CommError::MixedDelimiters(2)));
     assert_eq!(parse_comm("\nCommunities of 2024\n1 2 3\n"), Err(CommError::Heading(2)));
+    assert_eq!(parse_comm("1 2 3\n4 5 6\nTotal 2\n"), Err(CommError::Heading(3)));
     assert!(format!("{:#}", read(b"\x1f\x8b\x08\xff").unwrap_err()).contains("UTF-8"));
 }
 
@@ -75,13 +77,13 @@ proptest! {
 
     #[test]
     fn any_names_stay_apart_in_a_written_file(
-        names in btree_set("[a1 \t\r\n,;|\"#%\0\u{a0}\u{feff}é]{1,3}|%20|[0-9]{1,2}", 4..8),
+        names in btree_set("[a1 \t\r\n,;|\"#%\0\u{a0}\u{feff}é]{1,3}|%20|[12](\\.[05])?", 4..8),
     ) {
         let members = |actors: std::ops::Range<u32>| {
             Vec::from_iter(actors.map(|actor| Member { actor, degree: 0 }))
         };
         let written = Communities {
-            snapshots: vec![vec![members(0..2), members(1..names.len() as u32 + 1)]],
+            snapshots: vec![vec![members(0..names.len() as u32 + 1); 2]],
             names: names.iter().map(Into::into).chain(["zoe".into()]).collect(),
             periods: vec![],
         };

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 const QUOTE: char = '"';
 const COMMENT: char = '#';
-/// How many lines a title and a header may take.
+/// How many lines titles, headers and totals may take.
 const HEADING_LINES: usize = 4;
 
 /// A `.comm` file that can be read in more than one way.
@@ -19,10 +19,10 @@ pub enum CommError {
          use one of them, and keep the others out of names"
     )]
     MixedDelimiters(usize),
-    /// Words stand above lines of numbers.
+    /// Words stand above or below lines of numbers.
     #[error(
         "line {0} has words where the other lines have numbers; \
-         if it is a title or a header, remove it or start it with #"
+         if it is a title, a header or a total, remove it or start it with #"
     )]
     Heading(usize),
 }
@@ -37,13 +37,12 @@ pub fn parse_comm(text: &str) -> Result<Vec<Vec<&str>>, CommError> {
     }
     lines.retain(|(_, names)| !names.is_empty());
     let numbers = |names: &[&str]| names.iter().filter(|name| name.parse::<i64>().is_ok()).count();
-    let numeric = lines.iter().rev().take_while(|(_, names)| numbers(names) == names.len()).count();
-    if let Some((number, first)) = lines.first()
-        && numeric > 0
-        && lines.len() - numeric <= HEADING_LINES
-        && 2 * numbers(first) <= first.len()
-    {
-        return Err(CommError::Heading(*number));
+    let with_words = lines.iter().filter(|(_, names)| numbers(names) < names.len()).count();
+    if with_words <= HEADING_LINES && with_words < lines.len() {
+        let mut ends = lines.first().into_iter().chain(lines.last());
+        if let Some((number, _)) = ends.find(|(_, names)| 2 * numbers(names) <= names.len()) {
+            return Err(CommError::Heading(*number));
+        }
     }
     Ok(lines.into_iter().map(|(_, names)| names).collect())
 }
@@ -54,17 +53,26 @@ fn names(line: &str) -> Option<Vec<&str>> {
     let mut names = Vec::new();
     let mut count = 0;
     for field in fields {
-        names.extend(field.split(padding).filter(|name| !name.is_empty()));
+        names.extend(field.split(padding).filter(|name| !name.is_empty()).map(without_point));
         count += 1;
     }
     (count <= 1 || count == names.len()).then_some(names)
 }
 
-/// A name as one word of a line: what would part it or end it is percent-encoded.
+/// A table with rows of unequal length is often saved with `12.0` for `12`.
+fn without_point(name: &str) -> &str {
+    let whole = |(number, zeros): &(&str, &str)| {
+        number.parse::<i64>().is_ok() && zeros.bytes().all(|digit| digit == b'0')
+    };
+    name.split_once('.').filter(whole).map_or(name, |(number, _)| number)
+}
+
+/// A name as one word of a line: what would part, end or alter it is percent-encoded.
 pub(super) fn escape(name: &str) -> Cow<'_, str> {
     let reserved = |c: char| {
         c.is_whitespace()
             || c.is_control()
+            || (c == '.' && without_point(name) != name)
             || DELIMITERS.contains(&c)
             || [QUOTE, COMMENT, '%', '\u{feff}'].contains(&c)
     };
