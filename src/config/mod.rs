@@ -10,7 +10,7 @@ pub mod web;
 
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 pub use secret::Secret;
 use serde::Deserialize;
 
@@ -42,9 +42,14 @@ impl Config {
         let Some(file) = file else { return Ok(Self::default()) };
         let context = || format!("cannot read the settings in {}", file.display());
         let text = std::fs::read_to_string(file).with_context(context)?;
-        let keys: toml::Table = toml::from_str(&text).with_context(context)?;
+        // The parser's own message quotes the line, which may hold a secret.
+        let fault = |error: toml::de::Error| {
+            let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
+            anyhow!("{}, line {line}: {}", context(), error.message())
+        };
+        let keys: toml::Table = toml::from_str(&text).map_err(fault)?;
         let names_step = keys.get("engine").is_some_and(|engine| engine.get("step").is_some());
-        Ok(Self { names_step, ..toml::from_str(&text).with_context(context)? })
+        Ok(Self { names_step, ..toml::from_str(&text).map_err(fault)? })
     }
 
     /// The step, if the file names one. Without one, commands that read a file choose their own.

@@ -7,12 +7,33 @@ use serde::Deserialize;
 
 /// Where to find a secret: `{ env = "NAME" }` or `{ file = "PATH" }`.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(from = "Place")]
 pub enum Secret {
     /// In this environment variable.
     Env(String),
     /// In this file.
     File(PathBuf),
+}
+
+/// Untagged, so that the error for a secret pasted in place does not repeat it.
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a secret is written { env = \"NAME\" } or { file = \"PATH\" }"
+)]
+enum Place {
+    Env { env: String },
+    File { file: PathBuf },
+}
+
+impl From<Place> for Secret {
+    fn from(place: Place) -> Self {
+        match place {
+            Place::Env { env } => Self::Env(env),
+            Place::File { file } => Self::File(file),
+        }
+    }
 }
 
 impl Secret {

@@ -112,6 +112,20 @@ impl Graph {
         actors.into_iter().map(|&id| self.actors[id].ends.len()).sum()
     }
 
+    /// The mean age of these actors' weight in the window, from a sample of them and of their links.
+    pub fn mean_age(&self, actors: &[ActorId]) -> f64 {
+        const SAMPLE: usize = 32;
+        let (mut weight, mut aged) = (1, 0);
+        for &id in actors.iter().step_by(actors.len() / SAMPLE + 1) {
+            let live = self.actors[id].live();
+            for end in live.iter().step_by(live.len() / SAMPLE + 1) {
+                weight += u64::from(end.weight());
+                aged += u64::from(end.weight()) * end.age(self.window.number()) as u64;
+            }
+        }
+        aged as f64 / weight as f64
+    }
+
     /// The contacts of `actors` in the newest `depth` slabs, each from every end that is among them.
     pub fn contacts(&self, actors: &[ActorId], depth: usize) -> impl Iterator<Item = Contact> {
         let now = self.window.number();

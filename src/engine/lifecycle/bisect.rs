@@ -81,7 +81,7 @@ impl Bisection {
         let links = 2.0 * self.edges.len() as f32 / nodes as f32;
         let momentum = crate::engine::knob("MO", 1.0) as f32 * links
             / ((links + 1.0) * (1.0 + REGULARITY)).powi(2);
-        let rounds = crate::engine::knob("IT", 2.0) as u32 + nodes.ilog2();
+        let rounds = crate::engine::knob("IT", 3.0) as u32 + nodes.ilog2();
         for round in 1..=rounds {
             let mean = self.pull();
             // The last round adds the value before it, which cancels what flips its sign each round.

@@ -57,6 +57,7 @@ impl Review<'_> {
         let Some(&Entry { id, since, .. }) = self.register.get(cluster) else { return };
         let former = self.past.members(self.graph, cluster);
         let evidence = self.evidence(EventKind::Dissolve, &[&former], finding);
+        let presence = evidence.before.inside as f64 / evidence.before.feed.max(1) as f64;
         self.announce(
             EventKind::Dissolve,
             self.parts([(cluster, &former[..])]),
@@ -77,8 +78,13 @@ impl Review<'_> {
         for &id in &members {
             self.graph.detach(&[id]);
         }
-        let dormant =
-            Dormant { since, silent: self.began(finding), dissolved: self.now(), members: former };
+        let dormant = Dormant {
+            since,
+            silent: self.began(finding),
+            dissolved: self.now(),
+            presence,
+            members: former,
+        };
         self.register.lay_to_rest(id, dormant);
     }
 

@@ -87,6 +87,7 @@ impl Review<'_> {
                     self.graph,
                     self.graph.members(cluster),
                     self.depth_from(dormant.silent),
+                    dormant.presence,
                 );
                 if let Some(finding) = finding.filter(|finding| self.bar().is_cleared_by(finding)) {
                     self.end(cluster, Some(id));

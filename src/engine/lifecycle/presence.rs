@@ -3,7 +3,7 @@
 
 use foldhash::HashSet;
 
-use super::series::{Finding, LEAST_BEFORE, PERSISTENCE, Series, Share, Shift};
+use super::series::{Finding, LEAST_BEFORE, Series, Share, Shift};
 use super::subgraph::Pulse;
 use crate::engine::graph::{ActorId, Contact, Graph};
 use crate::engine::knob;
@@ -59,13 +59,36 @@ pub fn dissolve(graph: &Graph, members: &[ActorId], depth: usize) -> Option<Find
 /// Tests whether these actors have only just begun to link to each other.
 pub fn form(graph: &Graph, members: &[ActorId]) -> Option<Finding> {
     let group = Group::new(graph, members, graph.window.history());
-    group.arrival(LEAST_BEFORE).filter(|finding| finding.slabs <= graph.window.length())
+    let rises = |shift: &Shift| {
+        shift.lasts
+            && shift.slabs <= graph.window.length()
+            && shift.before.trials > 0.0
+            && shift.before.rate() <= ABSENT * shift.after.rate()
+            && group.is_broad(|age| age < shift.slabs)
+    };
+    Finding::best(group.series.shifts(LEAST_BEFORE).filter(rises).map(|mut shift| {
+        shift.after.hits =
+            (shift.after.hits - group.chosen).max(shift.before.rate() * shift.after.trials);
+        Finding { slabs: shift.slabs, depth: graph.window.history(), score: shift.surprise() }
+    }))
 }
 
-/// As [`form`], for the members of a community that has been absent for `depth` slabs.
-pub fn resume(graph: &Graph, members: &[ActorId], depth: usize) -> Option<Finding> {
-    // This group was named in advance.
-    Group { chosen: 0.0, ..Group::new(graph, members, depth) }.arrival(PERSISTENCE)
+/// Tests whether the members of a community that fell silent `depth` slabs ago are back to a fair
+/// part of the share of the feed that they `had`. They were named in advance, so nothing is discounted.
+pub fn resume(graph: &Graph, members: &[ActorId], depth: usize, had: f64) -> Option<Finding> {
+    let group = Group::new(graph, members, depth);
+    let is_back = |shift: &Shift| {
+        shift.lasts
+            && shift.after.rate() >= SCATTERED * had
+            && shift.before.rate() < shift.after.rate()
+    };
+    let best = group
+        .series
+        .shifts(1)
+        .filter(is_back)
+        .max_by(|a, b| a.surprise().total_cmp(&b.surprise()))?;
+    let score = best.after.surprise(best.before.rate().max(ABSENT * had / 4.0)) / best.dispersion;
+    Some(Finding { slabs: best.slabs, depth, score })
 }
 
 struct Group {
@@ -93,19 +116,5 @@ impl Group {
         let pairs = self.inner.chunk_by(|a, b| (a.actor, a.peer) == (b.actor, b.peer));
         let pairs = pairs.filter(|contacts| contacts.iter().any(|contact| ages(contact.age)));
         pairs.count() as f64 >= knob("BR", BREADTH) * self.members as f64
-    }
-
-    fn arrival(&self, least_before: usize) -> Option<Finding> {
-        let rises = |shift: &Shift| {
-            shift.lasts
-                && shift.before.trials > 0.0
-                && shift.before.rate() <= ABSENT * shift.after.rate()
-                && self.is_broad(|age| age < shift.slabs)
-        };
-        Finding::best(self.series.shifts(least_before).filter(rises).map(|mut shift| {
-            shift.after.hits =
-                (shift.after.hits - self.chosen).max(shift.before.rate() * shift.after.trials);
-            Finding { slabs: shift.slabs, depth: self.series.0.len(), score: shift.surprise() }
-        }))
     }
 }

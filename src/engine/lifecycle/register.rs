@@ -50,6 +50,8 @@ pub struct Dormant {
     /// The slabs in which it fell silent, and in which that was announced.
     pub silent: u64,
     pub dissolved: u64,
+    /// The share of the feed's contacts that lay inside it.
+    pub presence: f64,
     pub members: Vec<ActorId>,
 }
 

@@ -5,13 +5,19 @@
 use super::Review;
 use super::merge::Verdict;
 use super::survey::Survey;
-use crate::engine::graph::{ClusterId, UNIT};
+use crate::engine::graph::{ActorId, ClusterId, UNIT};
 use crate::engine::knob;
 
 /// A community is regrouped once in this many slabs, or sooner if one member in as many has changed.
 const EVERY: u64 = 8;
 /// A new one is regrouped in each of its first slabs.
 const PROBATION: u64 = 3;
+
+/// A cut that is crossed this freely before any polish is not worth one.
+const HOPELESS: f64 = 0.6;
+
+/// A group is young beside one whose links are this many times as old.
+const YOUNGER: f64 = 1.5;
 
 impl Review<'_> {
     /// Whether it is time to regroup a cluster.
@@ -48,7 +54,12 @@ impl Review<'_> {
         let best =
             self.graph.objective().best_move(&survey.tally, volume(cluster.0), cluster.0, volume);
         let pair = [cluster, ClusterId(best.to)];
-        if best.advantage <= self.hesitation(&pair, survey.tally.get(best.to)) {
+        let (sides, weight) =
+            (pair.map(|cluster| self.graph.members(cluster)), survey.tally.get(best.to));
+        if best.advantage <= 0.0
+            || self.affinity(weight, sides, pair.map(|cluster| volume(cluster.0)))
+                <= self.hesitation(&pair, weight)
+        {
             return false;
         }
         let moved = self.graph.members(pair[0]).len().min(self.graph.members(pair[1]).len());
@@ -71,41 +82,42 @@ impl Review<'_> {
     /// Cuts a cluster in two, if modularity gains by that.
     fn refine(&mut self, cluster: ClusterId, survey: &mut Survey) {
         let members = self.graph.members(cluster).len();
-        if members < 4 {
+        if members < 4 || survey.cuts > self.graph.actors.len() {
             return;
         }
         let edges =
             survey.subgraph.inner().iter().map(|edge| (edge.from, edge.to, f32::from(edge.weight)));
         survey.bisection.load(members, edges);
         survey.bisection.search(self.seed(cluster));
-        // The votes that follow take away less than half of what crosses.
-        if self.affinity_across(cluster, survey, 0.5) >= 0.0 {
+        if survey.bisection.cut().mixing() > knob("HP", HOPELESS) {
             return;
         }
         survey.bisection.polish();
-        let across = survey.bisection.cut().across as u64;
-        if -self.affinity_across(cluster, survey, 1.0) <= self.hesitation(&[cluster], across) {
+        let (across, sides) =
+            (survey.bisection.cut().across as u64, self.sides(cluster, &survey.bisection));
+        let volumes = [0, 1].map(|side| {
+            sides[side].iter().map(|&id| u64::from(self.graph.actors[id].strength)).sum()
+        });
+        if -self.affinity(across, [&sides[0], &sides[1]], volumes)
+            <= self.hesitation(&[cluster], across)
+        {
             return;
         }
-        let part = self.smaller_side(cluster, &survey.bisection);
         // It is due again at once: to be cut further, or when there is more evidence.
         self.register.stir(cluster, members);
         if self.register.get(cluster).is_none() || self.try_split(cluster, survey).is_none() {
-            survey.queue.push(self.graph.detach(&part).0);
+            survey.cuts += 1;
+            survey.queue.push(self.graph.detach(&sides[0]).0);
             survey.queue.push(cluster.0);
         }
     }
 
-    /// The affinity of the two sides of the survey's cut, if this `share` of the weight across counted.
-    fn affinity_across(&self, cluster: ClusterId, survey: &Survey, share: f64) -> f64 {
-        let part = self.smaller_side(cluster, &survey.bisection);
-        let volume: u64 = part.iter().map(|&id| u64::from(self.graph.actors[id].strength)).sum();
-        let across = (share * survey.bisection.cut().across) as u64;
-        self.graph.objective().affinity(
-            across,
-            volume,
-            self.graph.partition[cluster].volume - volume,
-        )
+    /// The affinity of two groups. One that has only just appeared has had no time to gather volume,
+    /// and would stick to anyone by a stray link, so it is weighed as if it were as old as the other.
+    fn affinity(&self, weight: u64, sides: [&[ActorId]; 2], volumes: [u64; 2]) -> f64 {
+        let [a, b] = sides.map(|side| self.graph.mean_age(side) + 0.5);
+        let youth = Some(a.max(b) / a.min(b)).filter(|&ratio| ratio >= YOUNGER).unwrap_or(1.0);
+        self.graph.objective().affinity(weight, (youth * volumes[0] as f64) as u64, volumes[1])
     }
 
     /// The gain that a correction must beat. If it touches a community, that is half the noise in

@@ -17,6 +17,8 @@ pub struct Survey {
     pub subgraph: Subgraph,
     pub bisection: Bisection,
     pub tally: Tally,
+    /// How many clusters have been cut. A bound on this ends any cycle of cuts and joins.
+    pub cuts: usize,
     /// The communities that seem to have dissolved.
     silent: Vec<(ClusterId, Finding)>,
 }
@@ -141,18 +143,19 @@ impl Review<'_> {
             split::test(&mut survey.bisection, members, history.inner(), depth, self.min_size())?;
         let proven = self.bar().is_cleared_by(&finding);
         if proven {
-            self.split(cluster, &self.smaller_side(cluster, &survey.bisection), &finding);
+            self.split(cluster, &self.sides(cluster, &survey.bisection)[0], &finding);
         }
         Some(proven)
     }
 
-    pub(super) fn smaller_side(&self, cluster: ClusterId, bisection: &Bisection) -> Vec<ActorId> {
+    /// A cluster's members on each side of a cut, the fewer first. Those with no links go with the rest.
+    pub(super) fn sides(&self, cluster: ClusterId, bisection: &Bisection) -> [Vec<ActorId>; 2] {
         let [negative, positive] = bisection.sizes();
-        let members = (0..).zip(self.graph.members(cluster));
-        members
-            .filter(|&(place, _)| bisection.side(place) == Some(positive < negative))
-            .map(|(_, &id)| id)
-            .collect()
+        let mut sides = [Vec::new(), Vec::new()];
+        for (place, &id) in (0..).zip(self.graph.members(cluster)) {
+            sides[usize::from(bisection.side(place) != Some(positive < negative))].push(id);
+        }
+        sides
     }
 
     /// Differs from slab to slab, so that a cut missed once is found the next time.
