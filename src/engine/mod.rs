@@ -20,13 +20,6 @@ use crate::model::{Name, Output, Reason, Record, Timestamp};
 /// Old items are forgotten once in this many slabs.
 const FORGET_EVERY: u64 = 4;
 
-#[cfg(not(knobs))]
-fn knob(_: &str, value: f64) -> f64 {
-    value
-}
-#[cfg(knobs)]
-use crate::knob;
-
 /// One feed's temporal graph and communities.
 ///
 /// Call [`push`](Self::push) for each record, in time order as far as it is known, and
@@ -83,7 +76,7 @@ impl Engine {
     /// An empty engine, whose outputs carry `feed`. The settings must be valid.
     pub fn new(feed: Option<Name>, settings: Settings) -> Self {
         let mut graph = Graph::new(settings.window);
-        graph.tune(settings.resolution);
+        graph.resolution = settings.resolution.unwrap_or(1.0);
         Self {
             feed,
             settings,

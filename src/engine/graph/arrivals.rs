@@ -135,7 +135,9 @@ impl Graph {
 
         let weight = i32::from(bits & End::WEIGHT);
         if weight > 0 {
+            let known = pair.iter().all(|&id| self.actors[id].strength > 0);
             let homes = pair.map(|id| self.home(id));
+            self.forecast.score(homes[0] == homes[1], weight as u64 * u64::from(known));
             self.shift(pair[0], homes[0], homes[0] == homes[1], weight);
             self.shift(pair[1], homes[1], homes[0] == homes[1], weight);
         }

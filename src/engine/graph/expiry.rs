@@ -36,10 +36,7 @@ impl Graph {
                 self.actors.forget(id);
             }
         }
-        self.hub_peers = LEAST_HUB_PEERS.max(
-            (crate::engine::knob("HF", HUB_FACTOR as f64) as u64 * 2 * contacts / active.max(1))
-                as u32,
-        );
+        self.hub_peers = LEAST_HUB_PEERS.max((HUB_FACTOR * 2 * contacts / active.max(1)) as u32);
     }
 
     #[inline]

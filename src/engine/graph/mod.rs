@@ -10,6 +10,7 @@ mod expiry;
 mod moves;
 mod partition;
 mod repeats;
+mod resolution;
 
 pub use actors::{ActorId, Actors, End};
 pub use arrivals::Arrivals;
@@ -19,11 +20,6 @@ use serde::{Deserialize, Serialize};
 
 use super::modularity::{Frontier, Objective, Tally};
 use super::window::Window;
-
-/// The full estimate of the resolution shatters real communities; this share of it does not.
-const RESOLUTION_SHARE: f64 = 0.65;
-/// Below this, two groups that barely touch could stay in one cluster.
-const LEAST_RESOLUTION: f64 = 0.5;
 
 /// Two actors that were linked in one step, however often. The tests count these.
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +52,7 @@ pub struct Graph {
     pub resolution: f64,
     /// How many times local moves have visited an actor.
     pub visits: u64,
+    forecast: resolution::Forecast,
     repeats: repeats::Repeats,
     /// With more peers than this in one slab, an actor is a hub.
     hub_peers: u32,
@@ -74,6 +71,7 @@ impl Graph {
             partition: Partition::default(),
             resolution: 1.0,
             visits: 0,
+            forecast: resolution::Forecast::default(),
             repeats: repeats::Repeats::default(),
             hub_peers: expiry::FIRST_HUB_PEERS,
             frontier: Frontier::default(),
@@ -92,13 +90,10 @@ impl Graph {
         Objective::new(self.resolution, self.partition.volume)
     }
 
-    /// Sets the resolution from the present partition, unless it is `fixed`.
+    /// Estimates the resolution anew at a slab's close, unless it is `fixed`.
     pub fn tune(&mut self, fixed: Option<f64>) {
-        let natural = || self.partition.natural_resolution(UNIT.into());
-        self.resolution = fixed.unwrap_or_else(|| {
-            (crate::engine::knob("RS", RESOLUTION_SHARE) * natural())
-                .max(crate::engine::knob("LR", LEAST_RESOLUTION))
-        });
+        let estimate = self.forecast.close(self.partition.chance());
+        self.resolution = fixed.unwrap_or(estimate);
     }
 
     /// A cluster's members.

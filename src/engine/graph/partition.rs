@@ -167,18 +167,9 @@ impl Partition {
         objective.modularity(self.inside, self.squared_volumes())
     }
 
-    /// The resolution at which modularity is the likelihood of a block model with this partition's
-    /// densities (Newman 2016, Phys. Rev. E 94, 052315). `prior` is added to the weight on each side.
-    pub fn natural_resolution(&self, prior: f64) -> f64 {
-        let volume = self.volume as f64;
-        let expected = self.squared_volumes() as f64 / volume.max(1.0);
-        let within = (self.inside as f64 + prior) / (expected + prior);
-        let between = (volume - self.inside as f64 + prior) / (volume - expected + prior);
-        if within > between * 1.001 {
-            (within - between) / libm::log(within / between)
-        } else {
-            1.0
-        }
+    /// The share of links that would fall inside clusters if they were drawn at random.
+    pub fn chance(&self) -> f64 {
+        self.squared_volumes() as f64 / (self.volume.max(1) as f64).powi(2)
     }
 
     /// Whether seats and members agree, for this many actor slots.

@@ -2,6 +2,8 @@
 
 /// Added to every degree, as a share of the mean, so that a dangling chain does not draw the cut.
 const REGULARITY: f32 = 0.3;
+/// The power method runs this many rounds, and one more for each doubling of the graph.
+const ROUNDS: u32 = 3;
 const VOTES: usize = 4;
 
 /// A graph and its cut. Its buffers are used again and again.
@@ -79,9 +81,8 @@ impl Bisection {
         // Momentum damps all that a random graph of this density would show, and so leaves a real
         // cut standing in far fewer rounds (De Sa and others 2018, "Accelerated stochastic power iteration").
         let links = 2.0 * self.edges.len() as f32 / nodes as f32;
-        let momentum = crate::engine::knob("MO", 1.0) as f32 * links
-            / ((links + 1.0) * (1.0 + REGULARITY)).powi(2);
-        let rounds = crate::engine::knob("IT", 3.0) as u32 + nodes.ilog2();
+        let momentum = links / ((links + 1.0) * (1.0 + REGULARITY)).powi(2);
+        let rounds = ROUNDS + nodes.ilog2();
         for round in 1..=rounds {
             let mean = self.pull();
             // The last round adds the value before it, which cancels what flips its sign each round.

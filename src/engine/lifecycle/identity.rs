@@ -8,7 +8,6 @@ use super::register::Entry;
 use super::series::LEAST_BEFORE;
 use super::{Review, presence};
 use crate::engine::graph::{ActorId, ClusterId};
-use crate::engine::knob;
 use crate::engine::modularity::Tally;
 use crate::model::{CommunityId, EventKind};
 
@@ -129,8 +128,7 @@ impl Review<'_> {
         };
         let kin: f64 =
             outer().filter(|&(other, _)| self.is_new(other)).map(|(_, count)| count).sum();
-        outer().all(|(_, count)| count <= 0.3 * inner)
-            && kin <= knob("KIN", 0.06) * depth as f64 * inner
+        outer().all(|(_, count)| count <= 0.3 * inner) && kin <= 0.06 * depth as f64 * inner
     }
 
     /// Whether a cluster is no community, or one that has had no event and not yet lived for a window.

@@ -7,7 +7,6 @@ use foldhash::HashMap;
 use super::hindsight::Hindsight;
 use super::series::{Bar, Finding, LEAST_BEFORE, Series, Shift};
 use crate::engine::graph::{ActorId, ClusterId, Contact, Graph};
-use crate::engine::knob;
 
 /// They are together when at least this share of the expected contacts crosses.
 const TOGETHER: f64 = 0.6;
@@ -67,7 +66,7 @@ pub fn test(
         let traffic = of_feed.shift(shift.slabs);
         shift.slabs < graph.window.length().max(3)
             && shift.before.misses() >= 2.0 * members.len() as f64
-            && mixing(shift.before) <= knob("MA", APART)
+            && mixing(shift.before) <= APART
             && mixing(shift.after) >= RISE * mixing(shift.before)
             && traffic.after.rate() > RISE * traffic.before.rate()
     };
@@ -82,8 +81,7 @@ pub fn test(
         Finding { slabs: shift.slabs, depth, score }
     };
     let shifts: Vec<_> = crossing.shifts(LEAST_BEFORE).filter(rises).filter(is_chosen).collect();
-    let proven =
-        shifts.iter().filter(|shift| shift.lasts && mixing(shift.after) >= knob("MT", TOGETHER));
+    let proven = shifts.iter().filter(|shift| shift.lasts && mixing(shift.after) >= TOGETHER);
     match Finding::best(proven.map(finding)) {
         Some(finding) if bar.is_cleared_by(&finding) => Verdict::Merged(finding),
         _ if shifts.iter().any(|shift| finding(shift).score >= SUSPICION) => Verdict::Rising,

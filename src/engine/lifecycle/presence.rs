@@ -6,7 +6,6 @@ use foldhash::HashSet;
 use super::series::{Finding, LEAST_BEFORE, Series, Share, Shift};
 use super::subgraph::Pulse;
 use crate::engine::graph::{ActorId, Contact, Graph};
-use crate::engine::knob;
 
 /// A group is absent when it has no more than this share of its contacts when present.
 const ABSENT: f64 = 0.12;
@@ -38,7 +37,7 @@ pub fn dissolve(graph: &Graph, members: &[ActorId], depth: usize) -> Option<Find
         let feed: u64 = graph.window.slabs().take(shift.slabs).map(|slab| slab.contacts).sum();
         let chance = (shift.after.trials + shift.after.hits) / (2 * feed).max(1) as f64;
         let (before, after) = (kept(shift.before), kept(shift.after));
-        after <= SCATTERED * before && after - chance <= ABSENT * (before - chance)
+        after <= SCATTERED * before && after - chance <= 2.0 * ABSENT * (before - chance)
     };
     let falls = group
         .series
@@ -115,6 +114,6 @@ impl Group {
     fn is_broad(&self, ages: impl Fn(usize) -> bool) -> bool {
         let pairs = self.inner.chunk_by(|a, b| (a.actor, a.peer) == (b.actor, b.peer));
         let pairs = pairs.filter(|contacts| contacts.iter().any(|contact| ages(contact.age)));
-        pairs.count() as f64 >= knob("BR", BREADTH) * self.members as f64
+        pairs.count() as f64 >= BREADTH * self.members as f64
     }
 }

@@ -203,9 +203,7 @@ impl Register {
 
     /// Forgets old departures, and the communities that have been dormant for too long.
     pub fn forget(&mut self, slab: u64) {
-        self.departures.retain(|&(_, _, left)| {
-            slab - left < crate::engine::knob("HS", HINDSIGHT as f64) as u64
-        });
+        self.departures.retain(|&(_, _, left)| slab - left < HINDSIGHT);
         let lost =
             self.dormant.iter().filter(|(_, dormant)| slab - dormant.dissolved > MEMORY as u64);
         lost.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().for_each(|id| self.wake(id));

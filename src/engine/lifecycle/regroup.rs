@@ -6,7 +6,6 @@ use super::Review;
 use super::merge::Verdict;
 use super::survey::Survey;
 use crate::engine::graph::{ActorId, ClusterId, UNIT};
-use crate::engine::knob;
 
 /// A community is regrouped once in this many slabs, or sooner if one member in as many has changed.
 const EVERY: u64 = 8;
@@ -23,9 +22,9 @@ impl Review<'_> {
     /// Whether it is time to regroup a cluster.
     pub(super) fn is_due(&self, cluster: ClusterId) -> bool {
         self.register.get(cluster).is_none_or(|entry| {
-            knob("CH", EVERY as f64) as usize * entry.churn > self.graph.members(cluster).len()
-                || self.now() - entry.born < knob("YG", PROBATION as f64) as u64
-                || (self.now() + entry.id.0).is_multiple_of(knob("RE", EVERY as f64) as u64)
+            EVERY as usize * entry.churn > self.graph.members(cluster).len()
+                || self.now() - entry.born < PROBATION
+                || (self.now() + entry.id.0).is_multiple_of(EVERY)
         })
     }
 
@@ -89,7 +88,7 @@ impl Review<'_> {
             survey.subgraph.inner().iter().map(|edge| (edge.from, edge.to, f32::from(edge.weight)));
         survey.bisection.load(members, edges);
         survey.bisection.search(self.seed(cluster));
-        if survey.bisection.cut().mixing() > knob("HP", HOPELESS) {
+        if survey.bisection.cut().mixing() > HOPELESS {
             return;
         }
         survey.bisection.polish();
@@ -124,10 +123,6 @@ impl Review<'_> {
     /// the `weight` at stake, so that a border does not flicker.
     fn hesitation(&self, clusters: &[ClusterId], weight: u64) -> f64 {
         let published = clusters.iter().any(|&cluster| self.register.get(cluster).is_some());
-        1.0 + if published {
-            knob("HY", 0.5) * (weight as f64 * f64::from(UNIT)).sqrt()
-        } else {
-            0.0
-        }
+        1.0 + if published { 0.5 * (weight as f64 * f64::from(UNIT)).sqrt() } else { 0.0 }
     }
 }

@@ -108,7 +108,7 @@ impl Series {
                 (shares.iter().filter(|share| share.trials > 0.0).count().max(2) - 1) as f64;
             // Less one standard error, or the estimate's own noise would blunt the test on calm feeds.
             shares.iter().map(|share| share.misfit(rate)).sum::<f64>() / freedom
-                - crate::engine::knob("DE", 1.0) * (2.0 / freedom).sqrt()
+                - (2.0 / freedom).sqrt()
         };
         let dispersion = spread(newer, new).max(spread(older, old)).max(1.0);
         let nearer = |share: &Share| {

@@ -5,17 +5,19 @@ use std::f64::consts::LN_2;
 use super::bisect::{Bisection, Cut};
 use super::series::{Finding, LEAST_BEFORE, PERSISTENCE, Series, Share};
 use super::subgraph::{Edge, Pulse};
-use crate::engine::knob;
 use crate::engine::window::Window;
 
 /// The parts are apart when no more than this share of the expected contacts crosses.
 const APART: f64 = 0.25;
+/// A cut that is crossed more freely than this is not worth polishing.
+const PROMISING: f64 = 0.45;
 /// They were together when at least this share did.
 const TOGETHER: f64 = 0.6;
 
 /// The fewest newest slabs in which a community usually has enough contacts to prove a cut.
 pub fn reach(window: &Window, members: usize, usual: Pulse) -> Option<usize> {
-    let enough = knob("EN", 1.5) * members as f64 + 12.0;
+    // With none across, each contact scores ln 2, and each member costs as much.
+    let enough = 1.5 * members as f64 + 12.0;
     let mut expected = 0.0;
     let oldest = window.slabs().take(window.length()).position(|slab| {
         expected += usual.presence() * slab.contacts as f64;
@@ -34,14 +36,13 @@ pub fn screen(
 ) -> bool {
     load(bisection, members, inner, slabs);
     bisection.search(seed);
-    if bisection.cut().mixing() > knob("SR", 0.45) {
+    if bisection.cut().mixing() > PROMISING {
         return false;
     }
     bisection.polish();
     let (cut, [negative, positive]) = (bisection.cut(), bisection.sizes());
     let surprise = Share { hits: cut.across, trials: cut.total() }.surprise(cut.expected());
-    cut.mixing() <= knob("SM", 1.5) * APART
-        && surprise >= knob("SL", 0.9) * LN_2 * (negative + positive) as f64
+    cut.mixing() <= 1.5 * APART && surprise >= 0.9 * LN_2 * (negative + positive) as f64
 }
 
 /// Tests the cut that `bisection` holds against all of `inner`, which spans `depth` slabs. On a
@@ -79,8 +80,8 @@ pub fn test(
     if !(shift.lasts
         && whole(0)
         && whole(1)
-        && after.mixing() <= knob("AP", APART)
-        && before.mixing() >= knob("TG", TOGETHER))
+        && after.mixing() <= APART
+        && before.mixing() >= TOGETHER)
     {
         return None;
     }
@@ -117,9 +118,6 @@ fn cut_of(contacts: &[(&Edge, [bool; 2])]) -> Cut {
 
 fn cut_of_pairs(mut contacts: Vec<(&Edge, [bool; 2])>) -> Cut {
     contacts.sort_unstable_by_key(|(edge, _)| (edge.from, edge.to));
-    let mut cut = Cut::default();
-    for pair in contacts.chunk_by(|(a, _), (b, _)| (a.from, a.to) == (b.from, b.to)) {
-        cut.add(pair[0].1, 1.0 + knob("DD", 0.0) * libm::log(pair.len() as f64));
-    }
-    cut
+    contacts.dedup_by_key(|(edge, _)| (edge.from, edge.to));
+    cut_of(&contacts)
 }

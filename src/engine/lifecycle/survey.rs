@@ -160,6 +160,6 @@ impl Review<'_> {
 
     /// Differs from slab to slab, so that a cut missed once is found the next time.
     pub(super) fn seed(&self, cluster: ClusterId) -> u64 {
-        (self.now() << 32 | u64::from(cluster.0)) + crate::engine::knob("SEED", 0.0) as u64 * 7919
+        self.now() << 32 | u64::from(cluster.0)
     }
 }
