@@ -27,15 +27,15 @@ pub fn code_length(graph: &Graph, modules: &Partition) -> f64 {
 
 pub fn detect(graph: &Graph, seed: u64, progress: &Progress) -> Partition {
     let cohesion = Objective::new(1.0, graph.volume());
-    let mut search = Search::new(MapEquation::new(graph), cohesion, seed, progress);
+    let trials = (TRIAL_EDGES / graph.edge_count().max(1)).clamp(1, MAX_TRIALS);
+    let nodes = trials * ROUNDS / 2 * graph.len();
+    let mut search = Search::new(MapEquation::new(graph), cohesion, seed, nodes, progress);
     let measured = |modules: Partition| (code_length(graph, &modules), modules);
     // Where a graph has no modules, the shortest code does not name any.
     let mut best = measured(graph.components());
-    let trials = (TRIAL_EDGES / graph.edge_count().max(1)).clamp(1, MAX_TRIALS);
-    for trial in 0..trials {
+    for _ in 0..trials {
         let mut found = measured(search.merge_clusters(graph, &Partition::singletons(graph.len())));
-        for round in 0..ROUNDS {
-            search.report(trial * ROUNDS + round, trials * ROUNDS);
+        for _ in 0..ROUNDS {
             let before = found.0;
             found = measured(search.move_parts(graph, &found.1));
             if found.0 >= before * (1.0 - SETTLED) {

@@ -7,6 +7,11 @@ use rand_pcg::Pcg64Mcg;
 use crate::analysis::{Graph, Partition, Progress};
 use crate::engine::modularity::{Frontier, Objective, Tally};
 
+/// About as many nodes as a processor's cache holds.
+const RUN: usize = 32_768;
+/// About how often a pass visits each node, over all levels. It serves only to show progress.
+const USUAL_VISITS: usize = 8;
+
 /// What a search improves.
 pub trait Quality {
     /// Starts keeping totals for a partition, with room for as many clusters as there are nodes.
@@ -34,20 +39,23 @@ pub struct Search<'a, Q> {
     cohesion: Objective,
     random: Pcg64Mcg,
     tally: Tally,
-    /// Called now and then, so that a long pass is not silent.
     progress: &'a Progress,
-    stage: (usize, usize),
+    /// Visits to nodes, against how many the whole search may be expected to take.
+    visits: usize,
+    expected: usize,
 }
 
 impl<'a, Q: Quality> Search<'a, Q> {
-    pub fn new(quality: Q, cohesion: Objective, seed: u64, progress: &'a Progress) -> Self {
-        let random = Pcg64Mcg::seed_from_u64(seed);
-        Self { quality, cohesion, random, tally: Tally::default(), progress, stage: (0, 1) }
-    }
-
-    /// Says that `done` of `total` passes are done.
-    pub fn report(&mut self, done: usize, total: usize) {
-        self.stage = (done, total);
+    /// `nodes` is the graph's size times the passes that are planned.
+    pub fn new(
+        quality: Q,
+        cohesion: Objective,
+        seed: u64,
+        nodes: usize,
+        progress: &'a Progress,
+    ) -> Self {
+        let (random, expected) = (Pcg64Mcg::seed_from_u64(seed), USUAL_VISITS * nodes);
+        Self { quality, cohesion, random, tally: Tally::default(), progress, visits: 0, expected }
     }
 
     /// Louvain's pass (Blondel et al. 2008). Nodes move once more on the way back from each
@@ -86,11 +94,10 @@ impl<'a, Q: Quality> Search<'a, Q> {
         let mut empty: Vec<u32> = (start.count() as u32..graph.len() as u32).collect();
         let mut frontier = Frontier::from(self.shuffled(graph));
 
-        let mut visits = 0usize;
         while let Some(node) = frontier.pop() {
-            visits += 1;
-            if visits.is_multiple_of(1 << 16) {
-                self.progress.set(self.stage.0, self.stage.1);
+            self.visits += 1;
+            if self.visits.is_multiple_of(1 << 16) {
+                self.progress.set(self.visits, self.expected.max(self.visits + self.visits / 20));
             }
             self.tally.reset(graph.len());
             for next in graph.neighbours(node) {
@@ -142,9 +149,12 @@ impl<'a, Q: Quality> Search<'a, Q> {
         Partition::new(parts)
     }
 
+    /// Shuffles runs of nodes, and the nodes in each. A large graph is then read a run at a time.
     fn shuffled(&mut self, graph: &Graph) -> Vec<u32> {
-        let mut order: Vec<u32> = graph.nodes().collect();
-        order.shuffle(&mut self.random);
-        order
+        let mut nodes: Vec<u32> = graph.nodes().collect();
+        let mut runs: Vec<&mut [u32]> = nodes.chunks_mut(RUN).collect();
+        runs.shuffle(&mut self.random);
+        runs.iter_mut().for_each(|run| run.shuffle(&mut self.random));
+        runs.into_iter().flatten().map(|node| *node).collect()
     }
 }

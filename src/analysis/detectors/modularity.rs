@@ -5,27 +5,32 @@ use super::levels::{Quality, Search, Visit};
 use crate::analysis::{Graph, Partition, Progress};
 use crate::engine::modularity::Objective;
 
-/// Leiden's passes. A third adds about a thousandth to modularity.
+/// Leiden's passes, as many as igraph makes by default.
 const PASSES: usize = 2;
 
 pub fn louvain(graph: &Graph, tuning: &Tuning, progress: &Progress) -> Partition {
     let start = Partition::singletons(graph.len());
-    graph.connected_parts(&search(graph, tuning, progress).merge_clusters(graph, &start))
+    graph.connected_parts(&search(graph, tuning, 1, progress).merge_clusters(graph, &start))
 }
 
 pub fn leiden(graph: &Graph, tuning: &Tuning, progress: &Progress) -> Partition {
-    let mut search = search(graph, tuning, progress);
+    let mut search = search(graph, tuning, PASSES, progress);
     let mut partition = Partition::singletons(graph.len());
-    for pass in 0..PASSES {
-        search.report(pass, PASSES);
+    for _ in 0..PASSES {
         partition = search.move_parts(graph, &partition);
     }
     graph.connected_parts(&partition)
 }
 
-fn search<'a>(graph: &Graph, tuning: &Tuning, progress: &'a Progress) -> Search<'a, Modularity> {
+fn search<'a>(
+    graph: &Graph,
+    tuning: &Tuning,
+    passes: usize,
+    progress: &'a Progress,
+) -> Search<'a, Modularity> {
     let objective = Objective::new(tuning.resolution, graph.volume());
-    Search::new(Modularity { objective, volumes: Vec::new() }, objective, tuning.seed, progress)
+    let quality = Modularity { objective, volumes: Vec::new() };
+    Search::new(quality, objective, tuning.seed, passes * graph.len(), progress)
 }
 
 struct Modularity {

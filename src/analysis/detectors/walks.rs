@@ -79,6 +79,16 @@ fn distance(a: &Block, b: &Block) -> f64 {
     (0..4).map(|lane| sums[lane] + sums[lane + 4]).sum::<f32>().into()
 }
 
+/// Refuses, in constant time, a graph on which even counting the work would be slow.
+pub fn check_size(graph: &Graph, length: u32) -> Result<(), TooLarge> {
+    let (nodes, edges) = (graph.len(), graph.edge_count());
+    let steps = nodes.div_ceil(64 * LANES) as f64 * f64::from(length) * (nodes + 2 * edges) as f64;
+    if steps > MAX_CROSSINGS / 20.0 {
+        return Err(TooLarge(format!("{nodes} nodes and {edges} edges are too many to walk from")));
+    }
+    Ok(())
+}
+
 /// Each node's vector, and the squared distance across each edge, in the graph's order of edges.
 ///
 /// The more alike the nodes that are numbered together, the more blocks are empty.
@@ -115,12 +125,8 @@ pub fn walk(
 
 /// How many blocks each node's vector will have. It follows 64 blocks at once, a bit for each.
 fn count_blocks(graph: &Graph, length: u32) -> Result<Vec<usize>, TooLarge> {
-    let passes = graph.len().div_ceil(64 * LANES);
-    let sweep = f64::from(length) * (graph.len() + 2 * graph.edge_count()) as f64;
-    // This count's own steps weigh tenfold, so that a refusal never takes long.
-    let (mut counts, mut bytes, mut crossings) =
-        (vec![0; graph.len()], 0.0, 10.0 * passes as f64 * sweep);
-    for pass in 0..passes {
+    let (mut counts, mut bytes, mut crossings) = (vec![0; graph.len()], 0.0, 0.0);
+    for pass in 0..graph.len().div_ceil(64 * LANES) {
         let own = |node: usize| u64::from(node / (64 * LANES) == pass) << (node / LANES % 64);
         let mut bits: Vec<u64> = (0..graph.len()).map(own).collect();
         for _ in 0..length {

@@ -13,7 +13,8 @@ use crate::analysis::{Graph, Partition, Progress};
 use crate::engine::modularity::Objective;
 
 pub fn detect(graph: &Graph, tuning: &Tuning, progress: &Progress) -> Result<Partition, TooLarge> {
-    let order = alike_together(graph, progress);
+    walks::check_size(graph, tuning.walk_length)?;
+    let order = alike_together(graph);
     let mut numbers = vec![0; graph.len()];
     (0..).zip(&order).for_each(|(number, &node)| numbers[node as usize] = number);
     let edges =
@@ -38,8 +39,8 @@ pub fn detect(graph: &Graph, tuning: &Tuning, progress: &Progress) -> Result<Par
 }
 
 /// The nodes by community, and then by the busiest nodes near them, which decide where walks go.
-fn alike_together(graph: &Graph, progress: &Progress) -> Vec<u32> {
-    let communities = modularity::louvain(graph, &Tuning::default(), progress);
+fn alike_together(graph: &Graph) -> Vec<u32> {
+    let communities = modularity::louvain(graph, &Tuning::default(), &Progress::silent());
     let hub = |node: u32| {
         let near = graph.neighbours(node).iter().map(|next| next.node).chain([node]);
         near.max_by_key(|&next| graph.strength(next)).unwrap_or(node)

@@ -91,7 +91,8 @@ impl Findings<'_> {
             cells: cells.collect(),
         };
         let mut caption =
-            "Each colour is a community, and actors are sorted by their usual one.".to_owned();
+            "Actors are sorted by their usual community. Colours repeat among small ones."
+                .to_owned();
         if self.careers.len() > ROWS {
             caption += &format!(" These are the {ROWS} actors with the longest lifetimes.");
         }
