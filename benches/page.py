@@ -45,12 +45,16 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def wait_until(condition: Callable[[], bool]) -> None:
     deadline = time.monotonic() + 600
     while time.monotonic() < deadline:
-        with contextlib.suppress(ConnectionError):
-            if condition():
-                return
+        if condition():
+            return
         time.sleep(0.02)
     raise TimeoutError
 
@@ -61,7 +65,7 @@ def running(port: int, *command: object) -> Iterator[int]:
     quiet = subprocess.DEVNULL
     with subprocess.Popen([str(word) for word in command], stdout=quiet, stderr=quiet) as process:
         try:
-            wait_until(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+            wait_until(lambda: listens(port))
             yield process.pid
         finally:
             process.terminate()
@@ -193,11 +197,10 @@ def rows(work: Path, groups: int, rounds: int, pages: int) -> Iterator[tuple[str
     def eddyline(*words: object) -> None:
         subprocess.run([EDDYLINE, *map(str, words)], check=True, capture_output=True)
 
-    stream, port = work / "events.jsonl", free_port()
+    stream, port = work / "input/events.jsonl", free_port()
     brokers = f"127.0.0.1:{port}"
-    eddyline(
-        "synth", "planted", "--groups", groups, "--sizes", 12, 63, "--steps", 44, "--out", work
-    )
+    shape = ["--groups", groups, "--sizes", 12, 63, "--steps", 44]
+    eddyline("synth", "planted", *shape, "--out", stream.parent)
     eddyline("replay", stream, "--step", "1d", "--out", work)
     records = json.loads((work / "summary.json").read_text())["records"]
     with running(port, ROOT / "deploy/local-kafka", work / "kafka", port):

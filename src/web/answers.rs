@@ -163,7 +163,7 @@ impl<'a> CommunityDetail<'a> {
     pub fn new(feed: Option<&'a Name>, history: &'a History, id: CommunityId) -> Option<Self> {
         let life = history.community(id)?;
         let timeline: Vec<_> = (first(&life.members, TIMELINE_ROWS).iter())
-            .map(|actor| Actor::new(None, actor, history.moves(actor)))
+            .map(|actor| Actor::new(history, actor))
             .collect();
         Some(Self {
             summary: Summary { members: &life.members, ..Summary::new(feed, id, life) },
@@ -177,18 +177,17 @@ impl<'a> CommunityDetail<'a> {
 
 /// Where an actor is, and has been.
 #[derive(Serialize)]
-pub(super) struct Actor<'a> {
+struct Actor<'a> {
     actor: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    feed: Option<&'a Name>,
     #[serde(flatten)]
     latest: Option<&'a Move>,
     history: &'a [Move],
 }
 
 impl<'a> Actor<'a> {
-    pub fn new(feed: Option<&'a Name>, actor: &'a str, history: &'a [Move]) -> Self {
-        Self { actor, feed, latest: history.last(), history }
+    fn new(history: &'a History, actor: &'a str) -> Self {
+        let moves = history.moves(actor);
+        Self { actor, latest: moves.last(), history: moves }
     }
 
     fn visited(&self) -> impl Iterator<Item = CommunityId> + use<'a> {
@@ -196,20 +195,35 @@ impl<'a> Actor<'a> {
     }
 }
 
+/// An actor, with the leaders of the communities that it has been in.
+#[derive(Serialize)]
+pub(super) struct ActorSummary<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    feed: Option<&'a Name>,
+    #[serde(flatten)]
+    actor: Actor<'a>,
+    leaders: Leaders<'a>,
+}
+
+impl<'a> ActorSummary<'a> {
+    pub fn new(feed: Option<&'a Name>, history: &'a History, name: &'a str) -> Self {
+        let actor = Actor::new(history, name);
+        Self { feed, leaders: leaders(history, actor.visited()), actor }
+    }
+}
+
 /// An actor, with what it takes to draw its past.
 #[derive(Serialize)]
 pub(super) struct ActorDetail<'a> {
     #[serde(flatten)]
-    actor: Actor<'a>,
+    summary: ActorSummary<'a>,
     steps: &'a VecDeque<Timestamp>,
-    leaders: Leaders<'a>,
 }
 
 impl<'a> ActorDetail<'a> {
     pub fn new(feed: Option<&'a Name>, history: &'a History, name: &'a str) -> Option<Self> {
-        let actor = Actor::new(feed, name, history.moves(name));
-        let leaders = leaders(history, actor.visited());
-        actor.latest.is_some().then(|| Self { actor, steps: history.steps(), leaders })
+        let summary = ActorSummary::new(feed, history, name);
+        summary.actor.latest.is_some().then(|| Self { summary, steps: history.steps() })
     }
 }
 

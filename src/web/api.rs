@@ -11,7 +11,9 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 
-use super::answers::{Actor, ActorDetail, Brief, CommunityDetail, Flow, Status, Summary, Told};
+use super::answers::{
+    ActorDetail, ActorSummary, Brief, CommunityDetail, Flow, Status, Summary, Told,
+};
 use super::{Failure, Service, stream};
 use crate::model::{CommunityId, Event, EventKind, Name};
 use crate::view::{Feed, History, View};
@@ -190,11 +192,11 @@ async fn actors(State(service): State<Service>, params: Params) -> Answer {
     let sought = params.q.trim().to_lowercase();
     let held = read(&feeds);
     let all = (held.iter())
-        .flat_map(|(feed, history)| history.actors().map(|(name, moves)| (*feed, name, moves)))
+        .flat_map(|(feed, history)| history.actors().map(|(name, _)| (*feed, name, &**history)))
         .filter(|(_, name, _)| name.to_lowercase().contains(&sought));
     // The shortest match is the closest, so an exact one comes first.
     let page = params.page(all.collect(), |&(feed, name, _)| (name.len(), name, feed));
-    page.answer(|&(feed, name, moves)| Actor::new(feed, name, moves))
+    page.answer(|&(feed, name, history)| ActorSummary::new(feed, history, name))
 }
 
 /// The name may also come as `?actor=`, since no client can put `.` or `..` in a path.

@@ -10,6 +10,7 @@ import { tipByPosition } from "./tip.js";
 const NAMED_ROWS = 60;
 /** The most communities in the legend. More would share colours. */
 const KEYED = 8;
+const OTHERS = "var(--faint)";
 
 /**
  * Each row's unbroken stretches in one community.
@@ -31,7 +32,7 @@ function stretchesOf(cells) {
  * @param {object} [options]
  * @param {(community: number) => string} [options.name]
  * @param {(actor: string) => string} [options.link]
- * @param {number[]} [options.order] The communities that have first choice of colours.
+ * @param {number[]} [options.order] The communities that come first, in colours and the legend.
  * @returns {Drawing}
  */
 export function drawActorTime({ columns, actors, cells }, options = {}) {
@@ -39,7 +40,15 @@ export function drawActorTime({ columns, actors, cells }, options = {}) {
   const stretches = stretchesOf(cells);
   const groups = d3.group(stretches, (stretch) => stretch.community);
   const order = options.order ?? d3.sort(groups.keys());
-  const paint = distinctPaints(order);
+  const keyed = order.filter((community) => groups.has(community)).slice(0, KEYED);
+  const distinct = distinctPaints(order);
+  // With a legend, no colour may stand for two communities.
+  const hasLegend = Boolean(options.order) || groups.size <= KEYED;
+  const paint = (/** @type {number} */ community) =>
+    hasLegend && !keyed.includes(community) ? OTHERS : distinct(community);
+  /** @type {[string, Paint][]} */
+  const entries = keyed.map((community) => [name(community), paint(community)]);
+  if (groups.size > KEYED) entries.push(["Others", OTHERS]);
   const named = actors.length <= NAMED_ROWS;
 
   return (width) => {
@@ -59,14 +68,8 @@ export function drawActorTime({ columns, actors, cells }, options = {}) {
       const text = label(left - 8, row * down + thickness / 2, fitText(actor, left - 10), "end");
       return link ? svg("a", { href: link(actor) }, text) : text;
     });
-    const keyed = order.filter((community) => groups.has(community)).slice(0, KEYED);
-    const shown = options.order || groups.size <= KEYED ? keyed : [];
-    const key = legend(
-      shown.map((community) => [name(community), paint(community)]),
-      bottom + 26,
-      width,
-    );
-    const ticks = columnTicks(columns, (column) => x(column + 0.5));
+    const key = legend(hasLegend ? entries : [], bottom + 26, width);
+    const ticks = columnTicks(columns, (column) => x(column + 0.5), width);
     const axis = bottomAxis(ticks, 0, bottom, width);
     const picture = canvas(width, bottom + 26 + key.height, axis, bars, names, key.marks);
     tipByPosition(picture, (px, py) => {

@@ -50,12 +50,15 @@ export function ticksFor(axis, scale, count) {
 }
 
 /**
- * Ticks for as many of these columns as have room for their names, always with the last.
- * @param {string[]} names @param {(column: number) => number} x @returns {Ticks}
+ * Ticks for as many of these columns as have room for their names, counting from the last that has.
+ * @param {string[]} names @param {(column: number) => number} x @param {number} width
+ * @returns {Ticks}
  */
-export function columnTicks(names, x) {
-  const every = Math.ceil((widest(names, 160) + 28) / (x(1) - x(0)));
-  const shown = d3.range(names.length - 1, -1, -Math.max(1, every));
+export function columnTicks(names, x, width) {
+  const length = widest(names, 160);
+  const every = Math.ceil((length + 28) / (x(1) - x(0)));
+  const last = names.findLastIndex((_, column) => x(column) + length / 2 < width + 16);
+  const shown = d3.range(last, -1, -Math.max(1, every));
   return shown.map((column) => [x(column), names[column]]);
 }
 

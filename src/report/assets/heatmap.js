@@ -51,7 +51,7 @@ export function drawHeatmap({ x_label, y_label, columns, rows, values }) {
       keyTop + 14,
       leftAxis(rowTicks, left, left),
       bottomAxis(
-        names?.map((n, at) => [x(at), n]) ?? columnTicks(columns, x),
+        names?.map((n, at) => [x(at), n]) ?? columnTicks(columns, x, width),
         bottom,
         bottom,
         width,

@@ -58,5 +58,5 @@ export function fitText(text, width) {
   if (textWidth(text) <= width) return text;
   const letters = [...text].slice(0, Math.max(1, width / 3));
   while (letters.length > 1 && textWidth(`${letters.join("")}…`) > width) letters.pop();
-  return `${letters.join("").replace(/[ ,]+$/, "")}…`;
+  return `${letters.join("").replace(/[ ,.]+$/, "")}…`;
 }

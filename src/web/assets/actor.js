@@ -37,10 +37,14 @@ export function actorView(source, actor) {
 
 /** @param {Source} source @param {string} text */
 export function searchView(source, text) {
-  const row = (/** @type {Actor} */ { actor, history }) => {
+  const row = (/** @type {ActorSummary} */ { actor, history, leaders }) => {
     const { time, community } = history[history.length - 1];
     const link = html("a", { class: "found", href: linkTo("actors", actor) }, actor);
-    return [link, community === null ? "none" : communityLink(community), formatTime(time)];
+    return [
+      link,
+      community === null ? "none" : communityLink(community, leaders[community]),
+      formatTime(time),
+    ];
   };
   const results = pagedSlot(
     20,

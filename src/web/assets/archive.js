@@ -86,7 +86,7 @@ export function archiveSource(archive, name) {
       const found = feed.actors.filter(([actor]) => actor.toLowerCase().includes(sought));
       found.sort(([a], [b]) => a.length - b.length || d3.ascending(a, b));
       const { total, items } = pageOf(found, slice);
-      return { total, items: items.map(unpackActor) };
+      return { total, items: items.map((packed) => ({ ...unpackActor(packed), leaders })) };
     },
     actor: async (actor) => {
       const match = actorsNamed([actor]).find(({ history }) => history.length > 0);

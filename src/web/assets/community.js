@@ -2,7 +2,7 @@
 
 import { drawChart } from "../../report/assets/chart.js";
 import { html } from "../../report/assets/dom.js";
-import { paintOf } from "../../report/assets/paint.js";
+import { distinctPaints, paintOf } from "../../report/assets/paint.js";
 import { figurePanel, panel, tiles } from "../../report/assets/panel.js";
 import { formatNumber, formatTime } from "../../report/assets/text.js";
 import { actorChips, communityLink, eventsPanel, leadersOf, swatch, viewTitle } from "./parts.js";
@@ -49,16 +49,21 @@ function historyPanels({ community, history, steps, ended }) {
 /** @param {CommunityDetail} detail */
 function showCommunity(detail) {
   const { community, members, size, ended, heir, leaders, timeline, steps } = detail;
+  const foremost = heir === null ? [community] : [community, heir];
+  const paint = distinctPaints(foremost);
   const about = [
     `Community ${community} · since ${formatTime(detail.since)}`,
     ended !== null && ` · ended ${formatTime(ended)}`,
-    heir !== null && [", when most of its members went to ", communityLink(heir, leaders[heir])],
+    heir !== null && [
+      ", when most of its members went to ",
+      communityLink(heir, leaders[heir], paint(heir)),
+    ],
   ];
   const shown =
     timeline.length < size ? `its ${timeline.length} most active members` : "its members";
   const picture = figurePanel(
     "Actors by time",
-    drawMemberships(timeline, steps, leaders, [community]),
+    drawMemberships(timeline, steps, leaders, foremost),
     { wide: true, caption: `Where ${shown} belonged at each step.` },
   );
   const roll = panel(ended === null ? "Members" : "Last members", actorChips(members, size), {

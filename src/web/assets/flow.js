@@ -114,7 +114,7 @@ function epitaph(lane, below, { x, thickness, right, bend, parentOf }) {
   const straight = x(lane.last - bend) - start;
   const inside = placed(start + 4, straight);
   if (straight > 80 && Math.min(...inside.under) >= 16) return { ...inside, dy: 0 };
-  const length = Math.min(EPITAPH, right / 2, textWidth(laneName(lane)));
+  const length = Math.min(EPITAPH, Math.max(48, right / 4), textWidth(laneName(lane)));
   const beside = placed(Math.max(0, Math.min(start, right - length)), length);
   return { ...beside, dy: (below ? 1 : -1) * (Math.max(0, ...beside.under) / 2 + 9) };
 }
@@ -208,7 +208,7 @@ export function drawFlow(flow) {
       }),
     );
     const bands = lanes.map((lane) => bandMark(lane, geometry, names));
-    const axis = bottomAxis(columnTicks(names, x), 0, height + 4, width);
+    const axis = bottomAxis(columnTicks(names, x, width), 0, height + 4, width);
     return canvas(width, height + 30, axis, bands, labels, marks);
   };
 }

@@ -16,9 +16,10 @@ function sidesOf({ before, after, evidence }) {
   const parts = after.length >= before.length ? after : before;
   const actors = [...new Set(evidence.ties.flatMap((tie) => tie.actors))].map((name) => {
     const rank = parts.findIndex((part) => part.members.includes(name));
-    return { name, rank: rank < 0 ? parts.length : rank, community: parts[rank]?.community };
+    const [community, place] = [parts[rank]?.community, parts[rank]?.members.indexOf(name) ?? 0];
+    return { name, rank: rank < 0 ? parts.length : rank, community, place };
   });
-  actors.sort((a, b) => a.rank - b.rank);
+  actors.sort((a, b) => a.rank - b.rank || a.place - b.place);
   const firstPart = actors.filter((actor) => actor.rank === 0).length;
   const opposed = parts.length > 1 && firstPart > 0 && firstPart < actors.length;
   const cut = opposed ? firstPart : Math.ceil(actors.length / 2);
@@ -73,8 +74,9 @@ export function drawNetwork(event, period, paint) {
           href: linkTo("actors", name),
           "data-tip": name,
         },
-        svg("circle", { cx: x, cy: y, r: carrier ? 6 : 4.5, $fill: fill }),
-        label(x + (side ? 12 : -12), y, fitText(name, margin), side ? "start" : "end"),
+        carrier && svg("circle", { class: "ring", cx: x, cy: y, r: 7.5 }),
+        svg("circle", { cx: x, cy: y, r: 5.5, $fill: fill }),
+        label(x + (side ? 13 : -13), y, fitText(name, margin), side ? "start" : "end"),
       );
     });
     return canvas(width, height, ties, marks);

@@ -10,6 +10,8 @@ import { healthRow, totalsRow } from "./health.js";
 import { GLYPHS, communityLink, eventList } from "./parts.js";
 import { pagedSlot, slot } from "./slot.js";
 
+const HISTORY_STEPS = 100;
+
 /** The types of event that the reader has chosen; none means all. @type {Set<EventKind>} */
 const chosenKinds = new Set();
 
@@ -25,7 +27,12 @@ function flowPanel(flow) {
   const chosen =
     flow.total > flow.bands.length &&
     `These are ${flow.bands.length} of ${formatNumber(flow.total)}: the latest to change, and the largest. `;
-  const caption = [chosen, "A band is as wide as its community. Choose a band or a mark for more."];
+  const caption = [
+    flow.steps.length >= HISTORY_STEPS && `The last ${HISTORY_STEPS} steps. `,
+    chosen,
+    "A band is as wide as its community, and a mark is an event. ",
+    "Bands that join with no mark drifted together without raising one.",
+  ];
   return figurePanel(title, drawFlow(flow), { caption });
 }
 

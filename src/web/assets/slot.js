@@ -26,7 +26,8 @@ export function slot(load, show) {
     } catch (error) {
       const missing = error instanceof RangeError;
       if (missing || !shown) {
-        const message = error instanceof Error ? error.message : `${error}`;
+        const cause = error instanceof Error ? error.message : `${error}`;
+        const message = cause.replace(/`(.*)`/s, "“$1”");
         refill(element, emptyNote(missing ? "Not found: " : "Cannot load this: ", message, "."));
         shown = "";
       }

@@ -82,9 +82,12 @@ interface Actor {
   history: Move[];
 }
 
-interface ActorDetail extends Actor {
-  steps: Time[];
+interface ActorSummary extends Actor {
   leaders: Leaders;
+}
+
+interface ActorDetail extends ActorSummary {
+  steps: Time[];
 }
 
 interface CommunityDetail extends Summary {
@@ -122,7 +125,7 @@ interface Source {
   flow(): Promise<Flow>;
   communities(slice: Slice): Promise<Page<Summary>>;
   community(id: string): Promise<CommunityDetail>;
-  actors(q: string, slice: Slice): Promise<Page<Actor>>;
+  actors(q: string, slice: Slice): Promise<Page<ActorSummary>>;
   actor(name: string): Promise<ActorDetail>;
   events(filter: EventFilter, slice: Slice): Promise<Page<Brief>>;
   event(id: string): Promise<Told>;
