@@ -50,7 +50,6 @@ pub struct Args {
     truth: Option<PathBuf>,
     /// Past so many timelines, list only each origin's best sequence
     #[arg(long, value_name = "N", default_value_t = 100_000)]
-    #[arg(value_parser = clap::value_parser!(u64).range(..=10_000_000))]
     max_timelines: u64,
     /// The folder to write to
     #[arg(long, value_name = "DIR")]

@@ -9,6 +9,9 @@ use crate::analysis::Progress;
 use crate::model::Output;
 use crate::synth::{Claim, Score, Truth};
 
+/// The most entries that a tracker's timelines may have, were each as long as the series.
+const MAX_ENTRIES: u64 = 100_000_000;
+
 /// What to compare, and how.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Setup {
@@ -74,7 +77,7 @@ pub struct Comparison {
 
 impl Comparison {
     /// Fits the thresholds, runs the trackers, and measures their sequences.
-    pub fn new(communities: Communities, setup: Setup) -> Result<Self> {
+    pub fn new(communities: Communities, mut setup: Setup) -> Result<Self> {
         let steps = communities.snapshots.len();
         ensure!(
             steps >= 2,
@@ -82,6 +85,7 @@ impl Comparison {
              .comm file for each snapshot",
             if steps == 0 { "none" } else { "one" }
         );
+        setup.max_timelines = setup.max_timelines.min(MAX_ENTRIES / steps as u64);
         let Setup { trackers, threshold, rules, .. } = &setup;
         let series = Series::new(
             &communities.snapshots,
