@@ -2,7 +2,7 @@
 """Time `eddyline replay` on streams of many shapes, per link, against a plain planted stream.
 
 Prints a Markdown table, and fails if a shape costs over three times the base. Linux only: each
-replay is pinned to one core. The streams take about 4 GB, and are kept if --work is given.
+replay is pinned to one core. The streams take about 3 GB, and are kept if --work is given.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import gzip
 import json
 import os
 import random
+import resource
 import subprocess
 import sys
 import tempfile
@@ -53,7 +54,7 @@ class Shape:
 class Cost:
     links: int
     ns_per_link: float
-    peak_mib: float
+    peak_mib: str
 
 
 @dataclass(frozen=True)
@@ -179,7 +180,10 @@ def replay(binary: Path, shape: Shape, out: Path) -> Cost:
     if summary["rejected"]:
         sys.exit(f"{shape.name}: {summary['rejected']} records were rejected")
     seconds = usage.ru_utime + usage.ru_stime
-    return Cost(summary["links"], seconds * 1e9 / summary["links"], usage.ru_maxrss / 1024)
+    # A child starts with its parent's peak, which hides any lower peak of its own.
+    hidden = usage.ru_maxrss <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak = f"{'under ' if hidden else ''}{usage.ru_maxrss / 1024:,.0f}"
+    return Cost(summary["links"], seconds * 1e9 / summary["links"], peak)
 
 
 def main() -> None:
@@ -205,7 +209,7 @@ def main() -> None:
             costs[shape.name] = cost.ns_per_link
             print(
                 f"| {shape.name} | {cost.links:,} | {cost.ns_per_link:,.0f} "
-                f"| {cost.ns_per_link / costs['base']:.2f}× | {cost.peak_mib:,.0f} |",
+                f"| {cost.ns_per_link / costs['base']:.2f}× | {cost.peak_mib} |",
                 flush=True,
             )
     if cliffs := [name for name, cost in costs.items() if cost > CLIFF * costs["base"]]:

@@ -17,8 +17,10 @@ const ENOUGH_SUPPORT: u32 = 12;
 const WITNESS: u32 = 4;
 /// A jump is rejected once this many later records are dated well before it.
 const ENOUGH_DISSENT: u64 = 3;
-/// The most records that wait in one partition of one feed. Past it the first is believed.
+/// The most records and bytes that wait in one partition of one feed. Past either, the first
+/// record is believed.
 const MAX_HELD: usize = 1_000;
+const MAX_HELD_BYTES: usize = 8 << 20;
 
 /// Keeps one wrong clock from moving a feed's time.
 ///
@@ -244,7 +246,7 @@ impl Lane {
             return Some(true);
         }
         let (mut support, mut dissent) = (0, self.passed - first.passed);
-        let mut previous = first;
+        let (mut previous, mut bytes) = (first, 0);
         for later in self.waiting.iter().skip(1) {
             if dissent >= ENOUGH_DISSENT || support >= ENOUGH_SUPPORT {
                 break;
@@ -256,11 +258,13 @@ impl Lane {
                 support += if own { 1 } else { WITNESS };
             }
             previous = later;
+            bytes += later.held.text.len();
         }
         if dissent >= ENOUGH_DISSENT {
             Some(false)
         } else {
-            (support >= ENOUGH_SUPPORT || self.waiting.len() > MAX_HELD).then_some(true)
+            let full = self.waiting.len() > MAX_HELD || bytes > MAX_HELD_BYTES;
+            (support >= ENOUGH_SUPPORT || full).then_some(true)
         }
     }
 

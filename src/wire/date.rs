@@ -42,6 +42,23 @@ pub(super) fn read(text: &str, format: &TimeFormat) -> Result<i64, Flaw> {
     .ok_or(Flaw::NoTime)
 }
 
+/// Reads exactly `2026-03-02T09:15:00Z`, the usual spelling, several times faster than [`iso`].
+#[inline]
+pub(super) fn plain_utc(text: &str) -> Option<i64> {
+    const SHAPE: &[u8; 20] = b"0000-00-00T00:00:00Z";
+    let bytes: &[u8; 20] = text.as_bytes().try_into().ok()?;
+    let fits = |(&byte, &shape): (&u8, &u8)| byte ^ shape <= if shape == b'0' { 9 } else { 0 };
+    if !bytes.iter().zip(SHAPE).all(fits) {
+        return None;
+    }
+    let pair = |at: usize| ((bytes[at] - b'0') * 10 + (bytes[at + 1] - b'0')) as i8;
+    let year = i16::from(pair(0)) * 100 + i16::from(pair(2));
+    micros(
+        DateTime::new(year, pair(5), pair(8), pair(11), pair(14), pair(17), 0).ok()?,
+        Offset::UTC,
+    )
+}
+
 /// Reads ISO 8601, and so RFC 3339. With no zone it is UTC.
 pub(super) fn iso(text: &str) -> Option<i64> {
     let pieces = Pieces::parse(text).ok()?;

@@ -61,6 +61,7 @@ impl Decoder {
     }
 
     /// The text of a record, if it is UTF-8 and within the limit of size.
+    #[inline]
     pub fn checked_text<'t>(&self, bytes: &'t [u8]) -> Result<&'t str, Fault> {
         let limit = self.input.max_record_bytes;
         if bytes.len() > limit {
@@ -196,7 +197,12 @@ impl Decoder {
     }
 }
 
-impl Draft<'_, '_> {
+impl<'t> Draft<'_, 't> {
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Draft<'_, 't> {
+        Draft { record: self.record, given: self.given }
+    }
+
     /// A field that it still needs.
     #[inline(always)]
     pub fn missing(&self) -> Option<Field> {

@@ -32,7 +32,7 @@ impl Keys {
                 // This matches nothing, so the key is looked up by name.
                 return Key { bytes: 1, mask: 0, length: 0 };
             }
-            let bytes = u128::from_le_bytes(padded(key.as_bytes()));
+            let bytes = little_endian(key.as_bytes());
             Key { bytes, mask: u128::MAX >> (8 * (16 - key.len())), length: key.len() }
         }))
     }
@@ -52,51 +52,62 @@ impl Decoder {
         let mut draft = Draft { record, given: 0 };
         let mut cursor = Cursor { text, at: 0 };
         cursor.eat(b'{').then_some(())?;
-        self.members(&mut cursor, &mut draft)?;
+        if !self.round(&mut cursor, &mut draft)? {
+            (cursor.at, draft.given) = self.more_rounds(cursor, draft.reborrow())?;
+        }
         (draft.missing().is_none() && cursor.at <= self.input.max_record_bytes).then_some(cursor.at)
     }
 
-    /// Reads members up to the closing brace. Each round tries every key in the usual order, with
-    /// code made for that field, so the usual record takes one round of well-predicted branches.
+    /// Tries every key once, in the usual order and with code made for its field, so the usual
+    /// record takes one round of well-predicted branches. Says whether the object closed.
     #[inline(always)]
-    fn members<'t>(&self, cursor: &mut Cursor<'t>, draft: &mut Draft<'_, 't>) -> Option<()> {
+    fn round<'t>(&self, cursor: &mut Cursor<'t>, draft: &mut Draft<'_, 't>) -> Option<bool> {
+        macro_rules! try_keys {
+            ($($field:ident)*) => {$(
+                if cursor.eat_key(&self.keys.0[Field::$field as usize]) {
+                    self.value(cursor, draft, Field::$field)?;
+                    if cursor.closes(b'}')? {
+                        return Some(true);
+                    }
+                }
+            )*};
+        }
+        try_keys!(Feed Id Source SourceTime Target TargetTime Cites Resource Weight);
+        Some(false)
+    }
+
+    /// Reads the members that are left, and returns where they end and which fields were given.
+    /// It takes copies, so that the first round keeps its own in registers.
+    #[inline(never)]
+    fn more_rounds<'t>(
+        &self,
+        mut cursor: Cursor<'t>,
+        mut draft: Draft<'_, 't>,
+    ) -> Option<(usize, u16)> {
         loop {
             let start = cursor.at;
-            macro_rules! try_keys {
-                ($($field:ident)*) => {$(
-                    if cursor.eat_key(&self.keys.0[Field::$field as usize]) {
-                        self.value(cursor, draft, Field::$field)?;
-                        if cursor.closes(b'}')? {
-                            return Some(());
-                        }
-                    }
-                )*};
-            }
-            try_keys!(Feed Id Source SourceTime Target TargetTime Cites Resource Weight);
-            if cursor.at == start {
-                cursor.at = self.other_member(*cursor, draft)?;
-                if cursor.closes(b'}')? {
-                    return Some(());
-                }
+            if self.round(&mut cursor, &mut draft)?
+                || (cursor.at == start && self.other_member(&mut cursor, &mut draft)?)
+            {
+                return Some((cursor.at, draft.given));
             }
         }
     }
 
-    /// Reads a member whose key is long, spaced or none of ours, and returns where it ends.
-    #[inline(never)]
-    fn other_member<'t>(&self, mut cursor: Cursor<'t>, draft: &mut Draft<'_, 't>) -> Option<usize> {
-        cursor.skip_spaces();
+    /// Reads a member whose key is long, spaced or none of ours. Says whether the object closed.
+    #[inline(always)]
+    fn other_member<'t>(&self, cursor: &mut Cursor<'t>, draft: &mut Draft<'_, 't>) -> Option<bool> {
         let key = cursor.string()?;
         cursor.skip_spaces();
         cursor.eat(b':').then_some(())?;
         cursor.skip_spaces();
         match Field::ALL.into_iter().find(|field| field.name(&self.input.fields) == key) {
-            Some(field) => self.value(&mut cursor, draft, field)?,
+            Some(field) => self.value(cursor, draft, field)?,
             None if cursor.peek() == b'"' => _ = cursor.string()?,
             None if ["null", "true", "false"].iter().any(|word| cursor.eat_word(word)) => {}
             None => _ = cursor.number()?,
         }
-        Some(cursor.at)
+        cursor.closes(b'}')
     }
 
     #[inline(always)]
@@ -109,7 +120,7 @@ impl Decoder {
         if draft.given & field.bit() != 0 {
             return None;
         }
-        cursor.eat(b' ');
+        cursor.skip_spaces();
         match (cursor.peek(), field) {
             (b'n', _) => cursor.eat_word("null").then_some(()),
             (b'1'..=b'9', Field::SourceTime | Field::TargetTime) => {
@@ -122,7 +133,8 @@ impl Decoder {
                 Some(())
             }
             (b'[', Field::Target | Field::Cites) => {
-                cursor.at = self.list(*cursor, draft, field)?;
+                draft.given |= field.bit();
+                cursor.at = self.list(*cursor, draft.reborrow(), field)?;
                 Some(())
             }
             _ => self.set(draft, field, cursor.scalar(field)?.into()).ok(),
@@ -134,14 +146,13 @@ impl Decoder {
     fn list<'t>(
         &self,
         mut cursor: Cursor<'t>,
-        draft: &mut Draft<'_, 't>,
+        mut draft: Draft<'_, 't>,
         field: Field,
     ) -> Option<usize> {
-        draft.given |= field.bit();
         cursor.at += 1;
         let mut closed = cursor.eat(b']');
         while !closed {
-            self.set(draft, field, cursor.scalar(field)?.into()).ok()?;
+            self.set(&mut draft, field, cursor.scalar(field)?.into()).ok()?;
             closed = cursor.closes(b']')?;
         }
         Some(cursor.at)
@@ -151,10 +162,10 @@ impl Decoder {
     #[inline(always)]
     fn unix_time(&self, cursor: &mut Cursor<'_>) -> Option<Timestamp> {
         // Seconds have ten digits from 2001 to 2286.
-        let next: [u8; 16] = cursor.ahead();
-        let word = u128::from_le_bytes(next) as u64;
-        if let Some(high) = eight_digits(word)
-            && let [.., tens @ b'0'..=b'9', ones @ b'0'..=b'9', b',' | b'}', _, _, _, _, _] = next
+        let next = cursor.ahead();
+        if let Some(high) = eight_digits(next as u64)
+            && let [tens @ b'0'..=b'9', ones @ b'0'..=b'9', b',' | b'}', ..] =
+                (next >> 64).to_le_bytes()
             && self.clock.reads_seconds()
             && self.input.max_name_bytes >= 10
         {
@@ -180,10 +191,14 @@ impl<'t> Cursor<'t> {
         self.text.as_bytes().get(self.at).copied().unwrap_or(0)
     }
 
+    /// The next 16 bytes, the first of them lowest.
     #[inline(always)]
-    fn ahead<const N: usize>(&self) -> [u8; N] {
-        let rest = self.text.as_bytes().get(self.at..).unwrap_or_default();
-        rest.first_chunk().copied().unwrap_or_else(|| padded(rest))
+    fn ahead(&self) -> u128 {
+        let bytes = self.text.as_bytes();
+        match bytes.get(self.at..self.at + 16) {
+            Some(next) => u128::from_le_bytes(next.try_into().unwrap_or_default()),
+            None => last_bytes(bytes, self.at),
+        }
     }
 
     #[inline(always)]
@@ -207,22 +222,25 @@ impl<'t> Cursor<'t> {
 
     #[inline(always)]
     fn eat_key(&mut self, key: &Key) -> bool {
-        let found = u128::from_le_bytes(self.ahead()) & key.mask == key.bytes;
+        let found = self.ahead() & key.mask == key.bytes;
         if found {
             self.at += key.length;
         }
         found
     }
 
+    #[inline(always)]
     fn skip_spaces(&mut self) {
-        while self.eat(b' ') {}
+        while self.eat(b' ') {
+            std::hint::cold_path();
+        }
     }
 
     /// Steps over what follows a value, and says whether that was `bracket` or a comma.
     #[inline(always)]
     fn closes(&mut self, bracket: u8) -> Option<bool> {
         if self.eat(b',') {
-            self.eat(b' ');
+            self.skip_spaces();
             Some(false)
         } else {
             self.eat(bracket).then_some(true)
@@ -247,7 +265,7 @@ impl<'t> Cursor<'t> {
         self.eat(b'"').then_some(())?;
         let start = self.at;
         loop {
-            let word = u64::from_le_bytes(self.ahead());
+            let word = self.ahead() as u64;
             // Flipping bit 1 puts the quote just above the control characters.
             let stops = below(word ^ (ONES * 2), 0x21) | below(word ^ (ONES * b'\\' as u64), 1);
             if stops != 0 {
@@ -283,11 +301,17 @@ impl<'t> Cursor<'t> {
     }
 }
 
+/// The fewer than 16 bytes from `at` on, padded with zeros.
 #[cold]
-fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
-    let mut padded = [0; N];
-    padded[..bytes.len()].copy_from_slice(bytes);
-    padded
+fn last_bytes(bytes: &[u8], at: usize) -> u128 {
+    match bytes.last_chunk() {
+        Some(&last) => u128::from_le_bytes(last).unbounded_shr(8 * (at + 16 - bytes.len()) as u32),
+        None => little_endian(&bytes[at..]),
+    }
+}
+
+fn little_endian(bytes: &[u8]) -> u128 {
+    bytes.iter().rfold(0, |word, &byte| word << 8 | u128::from(byte))
 }
 
 /// Zero if no byte of `word` is below `bound`. Otherwise its lowest set bit is in the first such.

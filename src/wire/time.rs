@@ -38,6 +38,7 @@ impl Clock {
             Self::Labels(labels) => return Ok(labels.number(text)),
         };
         let micros = match format {
+            _ if let Some(micros) = date::plain_utc(text) => Some(micros),
             TimeFormat::Pattern(pattern) => by_pattern(pattern, text).or_else(|| date::iso(text)),
             _ => match decimal(text) {
                 Some((whole, millionths)) => by_number(format, whole, millionths),

@@ -32,6 +32,7 @@ const TIMES: &[&str] = &[
     "1772442900.5",
     "0",
     "-86400",
+    r#""2026-03-02T09:15:00Z""#,
     r#""2026-03-02T09:15:00.123456+01:00""#,
     r#""Monday, March 2nd, 2026 9:15:07 PM UTC""#,
     r#""Mon, 02 Mar 2026 04:15:00 EST""#,
@@ -133,6 +134,11 @@ fn no_time_panics_and_any_that_is_read_can_be_written() {
         let time = Value::from(String::from_utf8_lossy(&time));
         let json = format!(r#"{{"source":"a","source_time":{time},"id":1}}"#);
         if let Ok(record) = decoders.choose(&mut rng).unwrap().decode(json.as_bytes()) {
+            let strict = time.as_str().and_then(|text| text.parse::<jiff::Timestamp>().ok());
+            assert!(
+                strict.is_none_or(|strict| record.time == strict.into()),
+                "seed {seed}: {time}"
+            );
             let mut again = Vec::new();
             encode_record(&record, &mut again);
             let read = decoders[0].decode(&again).map(|record| record.time);

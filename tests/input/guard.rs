@@ -137,6 +137,17 @@ fn a_feed_with_one_source_still_moves_on_and_holds_a_bounded_number() {
 }
 
 #[test]
+fn large_records_are_held_in_bounded_memory() {
+    let (mut guard, text) = (Bench::new().guard, vec![b' '; 1 << 20]);
+    let most = (1..=20).map(|line| {
+        let record = Record::link("hub", on(0), "b");
+        let _ = guard.offer(&record, &text, Origin::Line(line), on(TODAY), &mut Vec::new());
+        guard.held()
+    });
+    assert_eq!(most.max(), Some(9));
+}
+
+#[test]
 fn the_end_rejects_only_a_lone_jump_past_the_window() {
     for (days, rejected) in [(&[8][..], 0), (&[9], 1), (&[200, 200], 0), (&[200, 900], 1)] {
         let mut bench = Bench::started();

@@ -96,6 +96,7 @@ mod memory {
     fn follows_the_window_and_not_the_age_of_the_stream() {
         // Even the short stream outlasts the report's history of 100 steps.
         let (short, long) = (peak(120), peak(1_200));
+        println!("{short} KiB, then {long} KiB");
         assert!(long < short + short / 4, "{short} KiB grew to {long} KiB");
     }
 }
