@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{anyhow, bail};
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, ConsumerContext};
-use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 use rdkafka::producer::{DeliveryResult, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext};
 
@@ -89,12 +89,11 @@ pub fn settings(kafka: &Kafka, defaults: &[(&str, &str)]) -> anyhow::Result<Clie
 /// A consumer that is assigned its partitions, and never joins the service's group.
 pub(super) fn reader(
     kafka: &Kafka,
-    defaults: &[(&str, &str)],
-) -> anyhow::Result<BaseConsumer<Context>> {
-    let mut settings = settings(kafka, defaults)?;
+    mut settings: ClientConfig,
+) -> KafkaResult<BaseConsumer<Context>> {
     // librdkafka takes no assignment without a group.
     settings.set("group.id", &kafka.name).remove("group.instance.id");
-    Ok(settings.set("enable.partition.eof", "true").create_with_context(Context::default())?)
+    settings.set("enable.partition.eof", "true").create_with_context(Context::default())
 }
 
 /// Whether Kafka will go on answering like this until a person acts.

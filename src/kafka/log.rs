@@ -19,6 +19,14 @@ use crate::wire::Topic;
 /// How long a read may get nowhere. An open transaction can hold it up for a minute.
 const STALL: Duration = Duration::from_secs(75);
 
+/// librdkafka sends a partition nothing more while this many of its *records* are on their way, and
+/// spins if another batch is ready meanwhile. So we begin no batch until it could be sent.
+const MAX_IN_FLIGHT: i32 = 5;
+/// What fits in one batch, and what a record takes there besides its key and value. The second also
+/// keeps a batch within its limit of 10,000 records.
+const BATCH_BYTES: usize = 950_000;
+const RECORD_OVERHEAD: usize = 100;
+
 /// Reads one partition of a compacted topic, up to an offset.
 pub struct Replayer<'a> {
     cluster: &'a Cluster,
@@ -30,12 +38,11 @@ pub struct Replayer<'a> {
 impl<'a> Replayer<'a> {
     /// A reader that disturbs nobody.
     pub fn new(kafka: &Kafka, cluster: &'a Cluster, topic: String, partition: i32) -> Result<Self> {
-        let defaults = [
-            ("fetch.wait.max.ms", "10"),
-            ("fetch.queue.backoff.ms", "5"),
-            ("max.partition.fetch.bytes", "8388608"),
-        ];
-        Ok(Self { cluster, consumer: client::reader(kafka, &defaults)?, topic, partition })
+        // However the user tunes the fetching of input, a restore must not dawdle.
+        let mut settings = client::settings(kafka, &[])?;
+        settings.set("fetch.min.bytes", "1").set("fetch.wait.max.ms", "10");
+        settings.set("fetch.queue.backoff.ms", "5").set("max.partition.fetch.bytes", "8388608");
+        Ok(Self { cluster, consumer: client::reader(kafka, settings)?, topic, partition })
     }
 }
 
@@ -103,7 +110,7 @@ impl<'a> ShardLog<'a> {
     /// Fences the shard's last writer, and aborts whatever that left open.
     pub fn open(kafka: &Kafka, cluster: &'a Cluster, shard: u32) -> Result<Self> {
         let state = Replayer::new(kafka, cluster, kafka.topic("state"), shard as i32)?;
-        let defaults = [("linger.ms", "2"), ("retry.backoff.ms", "10")];
+        let defaults = [("retry.backoff.ms", "10")];
         let producer: BaseProducer<Context> = client::settings(kafka, &defaults)?
             .set("transactional.id", format!("{}.shard-{shard}", kafka.name))
             .create_with_context(Context::default())?;
@@ -119,11 +126,26 @@ impl<'a> ShardLog<'a> {
 
     fn write(&self, transaction: Transaction) -> KafkaResult<()> {
         self.producer.begin_transaction()?;
-        for message in transaction.messages {
-            self.send(&self.outputs[message.topic as usize], None, message.key, message.value)?;
-        }
-        for StateRecord { key, value } in transaction.state {
-            self.send(&self.state.topic, Some(self.state.partition), Some(key), value)?;
+        let outputs = transaction.messages.iter().map(|message| {
+            (&self.outputs[message.topic as usize], None, message.key.as_ref(), &message.value)
+        });
+        let state = transaction.state.iter().map(|record| {
+            (&self.state.topic, Some(self.state.partition), Some(&record.key), &record.value)
+        });
+        let mut batch = 0;
+        for (topic, partition, key, value) in outputs.chain(state) {
+            let bytes = RECORD_OVERHEAD + key.into_iter().chain(value).map(Vec::len).sum::<usize>();
+            batch += bytes;
+            if batch > BATCH_BYTES {
+                self.await_deliveries(MAX_IN_FLIGHT - 1)?;
+                batch = bytes;
+            }
+            self.send(BaseRecord {
+                partition,
+                key,
+                payload: value.as_ref(),
+                ..BaseRecord::to(topic)
+            })?;
         }
         let mut offsets = TopicPartitionList::new();
         for (partition, offset) in transaction.offsets {
@@ -132,40 +154,36 @@ impl<'a> ShardLog<'a> {
         // `Never` means the time that the transaction has left.
         self.producer.send_offsets_to_transaction(&offsets, &self.group, Timeout::Never)?;
         // A commit would flush by itself, but in steps of 100 ms.
-        while self.producer.in_flight_count() > 0 {
-            self.await_deliveries()?;
-        }
+        self.await_deliveries(0)?;
         self.producer.commit_transaction(Timeout::Never)
     }
 
-    fn send(
-        &self,
-        topic: &str,
-        partition: Option<i32>,
-        key: Option<Vec<u8>>,
-        value: Option<Vec<u8>>,
-    ) -> KafkaResult<()> {
-        let (key, payload) = (key.as_ref(), value.as_ref());
-        let mut record = BaseRecord { partition, key, payload, ..BaseRecord::to(topic) };
+    fn send(&self, mut record: BaseRecord<'_, Vec<u8>, Vec<u8>>) -> KafkaResult<()> {
         loop {
             match self.producer.send(record) {
                 Err((KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull), refused)) => {
                     record = refused;
-                    self.await_deliveries()?;
+                    self.await_deliveries(0)?;
                 }
                 sent => return sent.map_err(|(error, _)| error),
             }
         }
     }
 
-    fn await_deliveries(&self) -> KafkaResult<()> {
-        // A poll with a timeout would spin through its last millisecond.
-        let before = self.producer.in_flight_count();
-        self.producer.poll(Duration::ZERO);
-        if self.producer.in_flight_count() == before {
-            std::thread::sleep(Duration::from_millis(1));
+    /// Waits until at most `most` records are on their way.
+    fn await_deliveries(&self, most: i32) -> KafkaResult<()> {
+        loop {
+            let before = self.producer.in_flight_count();
+            self.producer.context().take_undelivered().map_or(Ok(()), Err)?;
+            if before <= most {
+                return Ok(());
+            }
+            // A poll with a timeout would spin through its last millisecond.
+            self.producer.poll(Duration::ZERO);
+            if self.producer.in_flight_count() == before {
+                std::thread::sleep(Duration::from_millis(1));
+            }
         }
-        self.producer.context().take_undelivered().map_or(Ok(()), Err)
     }
 }
 

@@ -40,7 +40,7 @@ struct Lane {
 impl Partitions {
     /// Starts to fetch each partition from its offset. Arrivals unpark the calling thread.
     pub fn open(kafka: &Kafka, positions: &[(i32, i64)]) -> Result<Self> {
-        let consumer = Rc::new(client::reader(kafka, &DEFAULTS)?);
+        let consumer = Rc::new(client::reader(kafka, client::settings(kafka, &DEFAULTS)?)?);
         let (mut lanes, mut assignment) = (Vec::new(), TopicPartitionList::new());
         for &(partition, next) in positions {
             assignment.add_partition_offset(&kafka.input, partition, Offset::Offset(next))?;

@@ -1,0 +1,208 @@
+//! What the service says and does when Kafka, or the way it is set up, is wrong.
+
+use std::io::Write;
+
+use eddyline::config::kafka::Kafka;
+use eddyline::kafka::sender::Sender;
+use eddyline::model::Event;
+use futures::executor::block_on;
+use rdkafka::admin::{AdminClient, AdminOptions};
+use rdkafka::{Offset, TopicPartitionList};
+
+use crate::rig::Rig;
+use crate::streams::{assert_same, expected, json, teams};
+use crate::support::{
+    Broker, Message, Process, Signal, command, free_address, free_port, project, wait_until,
+};
+
+/// Whether a command succeeded, and all that it printed.
+fn outcome(rig: &Rig, words: &[&str]) -> (bool, String) {
+    let mut process = Process::start(&mut rig.command(words));
+    (process.wait().success(), process.output())
+}
+
+/// Does to partition 0 what retention would.
+fn delete_before(broker: &Broker, topic: &str, offset: i64) {
+    let (admin, mut list): (AdminClient<_>, _) =
+        (broker.client().create().unwrap(), TopicPartitionList::new());
+    list.add_partition_offset(topic, 0, Offset::Offset(offset)).unwrap();
+    block_on(admin.delete_records(&list, &AdminOptions::new())).unwrap();
+}
+
+#[test]
+fn a_broker_that_is_down_is_named_and_waited_for() {
+    let address = free_address();
+    let mut replica = Rig::without_topic(&address, "down").start(&[]);
+    replica.process.wait_for_output(&format!("no answer from Kafka at {address}"));
+    assert!(replica.process.output().contains("Check that a broker is running"));
+    assert_eq!((replica.status("/readyz"), replica.status("/healthz")), (Some(503), Some(200)));
+    assert!(replica.process.stop().success());
+}
+
+#[test]
+fn a_missing_input_topic_is_named_and_waited_for() {
+    let broker = Broker::shared();
+    let rig = Rig::without_topic(&broker.address(), "missing");
+    let mut replica = rig.start(&[]);
+    replica.process.wait_for_output("the input topic missing-in does not exist. Name another");
+    assert_eq!(replica.status("/readyz"), Some(503));
+    broker.create_topic(&rig.input, 1, &[]);
+    replica.wait_ready();
+}
+
+#[test]
+fn a_frozen_broker_fails_readiness_and_cannot_hold_up_a_stop() {
+    let (mut broker, stream) = (Broker::start(), teams(41, 60));
+    let rig = Rig::new(&broker, "stuck", 1);
+    rig.send(&broker, 0, &stream, 50);
+    let mut replica = rig.start(&crate::rig::SLOWLY);
+    replica.wait_until("a commit", |replica| replica.metric("records_total") > Some(500.0));
+    broker.signal(Signal::STOP);
+    replica.wait_until("being unready", |replica| replica.status("/readyz") == Some(503));
+    assert!(replica.process.stop().success());
+
+    broker.signal(Signal::CONT);
+    let _replica = rig.start(&[]);
+    rig.catch_up(&broker);
+    assert_same(&rig.published(&broker), &expected(&stream), "after a stop in vain");
+}
+
+#[test]
+fn input_that_was_read_may_age_out_but_a_gap_stops_the_service() {
+    let (broker, stream) = (Broker::shared(), teams(42, 30));
+    let rig = Rig::new(&broker, "gap", 1);
+    for (from, to) in [(0, 3_000), (3_000, 7_000)] {
+        rig.send(&broker, 0, &stream[from..to], 1_000);
+        let mut replica = rig.start(&[]);
+        rig.catch_up(&broker);
+        assert!(replica.process.stop().success());
+        delete_before(&broker, &rig.input, to as i64);
+    }
+    assert_same(&rig.published(&broker), &expected(&stream[..7_000].to_vec()), "aged out");
+
+    rig.send(&broker, 0, &stream[7_000..], 1_000);
+    delete_before(&broker, &rig.input, 7_050);
+    let said = rig.fails(&[]);
+    assert!(said.contains("offsets 7000 to 7049 of partition 0") && said.contains("--skip-gaps"));
+    let replica = rig.start(&["--skip-gaps"]);
+    rig.catch_up(&broker);
+    assert_eq!(replica.metric("skipped_records_total"), Some(50.0));
+}
+
+#[test]
+fn unfit_state_stops_the_service_until_it_is_reset_on_purpose() {
+    let (broker, stream) = (Broker::shared(), teams(43, 30));
+    let rig = Rig::new(&broker, "reset", 1);
+    rig.send(&broker, 0, &stream, 1_000);
+    let mut replica = rig.start(&[]);
+    rig.catch_up(&broker);
+    let (sound, said) = outcome(&rig, &["state", "inspect"]);
+    assert!(sound && said.contains("reset-in partition 0: next offset 7200"), "{said}");
+    let (done, said) = outcome(&rig, &["state", "reset", "--yes"]);
+    assert!(!done && said.contains("still has members"), "{said}");
+    assert!(replica.process.stop().success());
+
+    assert!(rig.fails(&["--step", "1h"]).contains("built with step 1d, not 1h"));
+    assert!(rig.fails(&["--shards", "2"]).contains("there are 1 shards"));
+    broker.send(&rig.topic("state"), [Message::new("rubbish").keyed("head")]);
+    assert!(rig.fails(&[]).contains("the saved state is corrupt"));
+    let (sound, said) = outcome(&rig, &["state", "inspect"]);
+    assert!(!sound && said.contains("eddyline state reset"), "{said}");
+
+    assert!(outcome(&rig, &["state", "reset"]).1.contains("Add --yes"));
+    let first = rig.published(&broker);
+    assert!(outcome(&rig, &["state", "reset", "--yes"]).0);
+    assert!(outcome(&rig, &["state", "inspect"]).1.contains("no state"));
+    for topic in ["communities", "memberships"] {
+        let last = broker.read(&rig.topic(topic)).into_iter().map(|of| (of.key, of.value));
+        let last: std::collections::BTreeMap<_, _> = last.collect();
+        assert!(!last.is_empty() && last.values().all(Option::is_none), "{topic} lingers");
+    }
+    let mut replica = rig.start(&[]);
+    replica.wait_until("a second reading", |of| of.metric("records_total") == Some(7_200.0));
+    let once = crate::streams::events(&first);
+    wait_until("the same events again", || {
+        broker.read_json::<Event>(&rig.topic("events")) == [&once[..], &once[..]].concat()
+    });
+    assert!(replica.process.stop().success());
+
+    let admin: AdminClient<_> = broker.client().create().unwrap();
+    block_on(admin.delete_topics(&[&rig.topic("state")], &AdminOptions::new())).unwrap();
+    wait_until("the deletion", || broker.ends(&rig.topic("state")).is_empty());
+    assert!(rig.fails(&[]).contains("the saved state is missing"));
+    assert!(outcome(&rig, &["state", "reset", "--yes", "--from", "latest"]).0);
+    let mut replica = rig.start(&[]);
+    replica.wait_ready();
+    assert_eq!(replica.metric("input_lag_records"), Some(0.0));
+}
+
+#[test]
+fn topics_that_would_lose_data_are_refused() {
+    let broker = Broker::shared();
+    let rig = Rig::new(&broker, "unfit", 2);
+    assert!(rig.fails(&["--shards", "3"]).contains("3 shards need as many input partitions"));
+    broker.create_topic(&rig.topic("state"), 1, &[]);
+    assert!(rig.fails(&[]).contains("Set cleanup.policy=compact"));
+}
+
+#[test]
+fn options_that_weaken_exactly_once_are_refused() {
+    let rig = Rig::without_topic(&free_address(), "options");
+    for option in
+        ["acks=1", "topic.acks=0", "isolation.level=read_uncommitted", "enable.auto.commit=true"]
+    {
+        assert!(rig.fails(&["-X", option]).contains("exactly-once delivery rests on it"));
+    }
+    assert!(rig.fails(&["-X", "transactional.id=x"]).contains("cannot be set"));
+    assert!(rig.fails(&["-X", "no.such=1"]).contains("`no.such` is wrong"));
+    let said = rig.fails(&["-X", "sasl.password=hunter2"]);
+    assert!(
+        said.contains("is a secret")
+            && !said.replace("sasl.password=hunter2", "").contains("hunter2")
+    );
+}
+
+#[test]
+fn sasl_is_passed_through_with_its_password_from_a_file() {
+    let (folder, port) = (tempfile::tempdir().unwrap(), free_port().to_string());
+    let (sasl, controller) = (free_address(), free_address());
+    let mut script = command(project("deploy/local-kafka"));
+    script.arg(folder.path().join("kafka")).arg(&port).args([
+        &format!("controller.quorum.voters=1@{controller}"),
+        &format!(
+            "listeners=PLAINTEXT://127.0.0.1:{port},SASL_PLAINTEXT://{sasl},CONTROLLER://{controller}"
+        ),
+        "sasl.enabled.mechanisms=PLAIN",
+        "listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.\
+         PlainLoginModule required user_eddy=\"open-sesame\";",
+    ]);
+    let mut broker = Process::start(&mut script);
+    broker.wait_for_output("Kafka Server started");
+    let rig = Rig::without_topic(&sasl, "sasl");
+    let open = Kafka {
+        brokers: format!("127.0.0.1:{port}"),
+        input: rig.input.clone(),
+        ..Kafka::default()
+    };
+    let sender = Sender::connect(&open).unwrap();
+    teams(44, 30).iter().for_each(|record| sender.send(None, &json(record)).unwrap());
+    sender.flush().unwrap();
+
+    let (secret, config) = (folder.path().join("password"), folder.path().join("eddyline.toml"));
+    writeln!(
+        std::fs::File::create(&config).unwrap(),
+        "[kafka.client]\nsecurity.protocol = 'sasl_plaintext'\nsasl.mechanism = 'PLAIN'\n\
+         'sasl.username' = 'eddy'\n'sasl.password' = {{ file = {secret:?} }}\n\
+         'compression.type' = 'zstd'"
+    )
+    .unwrap();
+    let start = |password| {
+        std::fs::write(&secret, password).unwrap();
+        rig.start(&["--config", config.to_str().unwrap()])
+    };
+    let mut refused = start("not-this-one\n");
+    refused.process.wait_for_output("Authentication failed");
+    assert!(!refused.process.output().contains("not-this-one"));
+    let mut replica = start("open-sesame\n");
+    replica.wait_until("the last commit", |of| of.metric("records_total") == Some(7_200.0));
+}

@@ -1,0 +1,17 @@
+//! The service: on a simulated log that can fail anywhere, and on a real broker.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod rig;
+mod sim;
+mod streams;
+
+mod crashes;
+mod demo;
+mod faults;
+mod main_path;
+mod order;
+mod recovery;
+mod scaling;
+mod state;

@@ -1,0 +1,144 @@
+//! The real binary on a real broker.
+
+use std::process::Command;
+use std::time::Duration;
+
+use eddyline::model::Record;
+use eddyline::wire::{self, Topic};
+use futures::executor::block_on;
+use rdkafka::producer::{FutureProducer, FutureRecord};
+
+use crate::streams::json;
+use crate::support::{Broker, Process, eddyline, free_address, http_get, metric, wait_until};
+
+/// Makes each fetch wait 40 ms and bring one batch, so that a test can act in mid-stream.
+pub const SLOWLY: [&str; 6] = [
+    "-Xfetch.min.bytes=100000000",
+    "-Xfetch.wait.max.ms=40",
+    "-Xmax.partition.fetch.bytes=1",
+    // A dead member is missed sooner, too.
+    "-Xsession.timeout.ms=3000",
+    "-Xheartbeat.interval.ms=300",
+    "-Xfetch.error.backoff.ms=50",
+];
+
+/// A service's name, and its input topic.
+pub struct Rig {
+    pub name: String,
+    pub input: String,
+    brokers: String,
+}
+
+pub struct Replica {
+    pub process: Process,
+    pub metrics: String,
+    pub page: String,
+}
+
+impl Rig {
+    /// Creates the input topic.
+    pub fn new(broker: &Broker, name: &str, partitions: usize) -> Self {
+        let rig = Self::without_topic(&broker.address(), name);
+        broker.create_topic(&rig.input, partitions as i32, &[]);
+        rig
+    }
+
+    pub fn without_topic(brokers: &str, name: &str) -> Self {
+        Self { name: name.into(), input: format!("{name}-in"), brokers: brokers.into() }
+    }
+
+    /// A command, such as `["state", "inspect"]`, aimed at this service.
+    pub fn command(&self, words: &[&str]) -> Command {
+        let mut command = eddyline();
+        command.args(words).args(["--brokers", &self.brokers]);
+        command.args(["--name", &self.name, "--input", &self.input]);
+        command
+    }
+
+    pub fn start(&self, flags: &[&str]) -> Replica {
+        let (metrics, page) = (free_address(), free_address());
+        let mut command = self.command(&["run", "--metrics-listen", &metrics, "--listen", &page]);
+        Replica { process: Process::start(command.args(flags)), metrics, page }
+    }
+
+    /// Starts a replica that must stop by itself with an error, and returns all that it printed.
+    pub fn fails(&self, flags: &[&str]) -> String {
+        let mut process = self.start(flags).process;
+        assert_eq!(process.wait().code(), Some(1));
+        process.output()
+    }
+
+    /// Sends records to one partition, in batches of `batch`.
+    pub fn send(&self, broker: &Broker, partition: usize, records: &[Record<'_>], batch: usize) {
+        let mut settings = broker.client();
+        settings.set("enable.idempotence", "true").set("queue.buffering.max.messages", "0");
+        let producer: FutureProducer =
+            settings.set("batch.num.messages", batch.to_string()).create().unwrap();
+        let send = |record| {
+            let json = json(record);
+            let record = FutureRecord::<(), _>::to(&self.input).partition(partition as i32);
+            producer.send_result(record.payload(&json)).map_err(|(error, _)| error).unwrap()
+        };
+        for delivery in records.iter().map(send).collect::<Vec<_>>() {
+            block_on(delivery).unwrap().map_err(|(error, _)| error).unwrap();
+        }
+    }
+
+    /// How many input records have had their effects committed.
+    pub fn committed(&self, broker: &Broker) -> usize {
+        broker.committed(&self.name, &self.input).iter().sum::<i64>() as usize
+    }
+
+    pub fn catch_up(&self, broker: &Broker) {
+        broker.wait_until_consumed(&self.name, &self.input);
+    }
+
+    pub fn topic(&self, suffix: &str) -> String {
+        format!("{}.{suffix}", self.name)
+    }
+
+    /// What a `read_committed` consumer finds on the output topics.
+    pub fn published(&self, broker: &Broker) -> Vec<wire::Message> {
+        let read = |topic: Topic| {
+            let name = self.topic(topic.as_str());
+            // A transaction's markers reach its topics one at a time.
+            wait_until("the last markers", || is_settled(broker, &name));
+            let messages = broker.read(&name).into_iter();
+            messages.map(move |of| wire::Message { topic, key: of.key, value: of.value })
+        };
+        Topic::ALL.into_iter().flat_map(read).collect()
+    }
+}
+
+/// Whether a topic of one partition has no open transaction.
+fn is_settled(broker: &Broker, topic: &str) -> bool {
+    use rdkafka::consumer::{BaseConsumer, Consumer};
+    let consumer: BaseConsumer =
+        broker.client().set("isolation.level", "read_uncommitted").create().unwrap();
+    let end = consumer.fetch_watermarks(topic, 0, Duration::from_secs(10));
+    end.is_ok_and(|(_, end)| broker.ends(topic) == [end])
+}
+
+impl Replica {
+    pub fn metric(&self, name: &str) -> Option<f64> {
+        metric(&self.metrics, &format!("eddyline_{name}"))
+    }
+
+    pub fn status(&self, path: &str) -> Option<u16> {
+        http_get(&format!("http://{}{path}", self.metrics)).map(|(status, _)| status)
+    }
+
+    /// Waits for a condition, during which the process must not end.
+    #[track_caller]
+    pub fn wait_until(&mut self, what: &str, mut condition: impl FnMut(&Self) -> bool) {
+        wait_until(what, || {
+            assert_eq!(self.process.exited(), None, "it ended before {what}");
+            condition(self)
+        });
+    }
+
+    #[track_caller]
+    pub fn wait_ready(&mut self) {
+        self.wait_until("being ready", |replica| replica.status("/readyz") == Some(200));
+    }
+}

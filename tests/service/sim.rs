@@ -1,0 +1,338 @@
+//! A simulated Kafka and clock under the real pipeline. A seed decides how fetches interleave, and
+//! where the process dies.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use eddyline::config::Config;
+use eddyline::model::Timestamp;
+use eddyline::pipeline::ports::{
+    Fetched, Log, Progress, Source, StateLog, StateRecord, Transaction,
+};
+use eddyline::pipeline::{Audience, Halt, Layout, Reader, Shard};
+use eddyline::telemetry::Telemetry;
+use eddyline::view::View;
+use eddyline::wire::{Message, Rejected, Topic};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
+
+use crate::streams::{Stream, json};
+
+/// Kafka's default limit on a record.
+const MAX_RECORD_BYTES: usize = 1_000_000;
+
+/// Where the process can die.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    FindingStateEnd,
+    ReadingState,
+    FindingInput,
+    Fetching,
+    BetweenTurns,
+    /// Part of the transaction is written, and will be aborted.
+    Writing,
+    /// The same, while part of a snapshot is committed.
+    WritingLaterInstalment,
+    /// The transaction commits, and the process never hears so.
+    Committed,
+    /// Not a death: SIGTERM.
+    Stopping,
+}
+
+pub const STAGES: [Stage; 8] = [
+    Stage::FindingStateEnd,
+    Stage::ReadingState,
+    Stage::FindingInput,
+    Stage::Fetching,
+    Stage::BetweenTurns,
+    Stage::Writing,
+    Stage::Committed,
+    Stage::Stopping,
+];
+
+#[derive(Clone, Default)]
+pub struct Partition {
+    /// By offset. None is a transaction's marker.
+    pub records: Vec<Option<Vec<u8>>>,
+    /// The first offset that retention has left.
+    pub first: usize,
+    /// Before this much simulated time has passed, the partition is empty.
+    pub written_at: Duration,
+}
+
+pub struct World {
+    pub input: Vec<Partition>,
+    /// By offset. None is a marker, or a record that was aborted or compacted away.
+    pub state: Vec<Option<StateRecord>>,
+    /// The committed records of the output topics.
+    pub messages: Vec<Message>,
+    pub offsets: BTreeMap<i32, i64>,
+    /// The bytes of state in each transaction.
+    pub writes: Vec<usize>,
+    /// How many state records restores have read.
+    pub state_reads: usize,
+    /// If set, the input appears at this many records a second on each partition.
+    pub rate: Option<f64>,
+    /// The most records in one fetch.
+    pub fetch: usize,
+    /// The deaths to come, last first: each after its stage has been passed so many times.
+    pub deaths: Vec<(Stage, u32)>,
+    pub died: BTreeSet<Stage>,
+    pub compacts: bool,
+    pub elapsed: Duration,
+    pub rng: Pcg64,
+}
+
+/// A world, and the ports on it.
+pub struct Sim {
+    pub world: RefCell<World>,
+    pub config: Config,
+    pub shards: u32,
+    pub telemetry: Telemetry,
+}
+
+impl Sim {
+    pub fn new(seed: u64, partitions: &[Stream]) -> Self {
+        let world = World {
+            input: vec![Partition::default(); partitions.len()],
+            state: Vec::new(),
+            messages: Vec::new(),
+            offsets: BTreeMap::new(),
+            writes: Vec::new(),
+            state_reads: 0,
+            rate: None,
+            fetch: 100,
+            deaths: Vec::new(),
+            died: BTreeSet::new(),
+            compacts: false,
+            elapsed: Duration::ZERO,
+            rng: Pcg64::seed_from_u64(seed),
+        };
+        let (config, telemetry) = (Config::default(), Telemetry::new());
+        let mut sim = Self { world: RefCell::new(world), config, shards: 1, telemetry };
+        partitions.iter().enumerate().for_each(|(partition, stream)| sim.send(partition, stream));
+        sim
+    }
+
+    pub fn world(&mut self) -> &mut World {
+        self.world.get_mut()
+    }
+
+    pub fn send(&mut self, partition: usize, stream: &[eddyline::model::Record<'_>]) {
+        self.world().input[partition]
+            .records
+            .extend(stream.iter().map(|record| Some(json(record))));
+    }
+
+    pub fn rejected(&mut self) -> Vec<Rejected> {
+        let rejected = self.world().messages.iter().filter(|of| of.topic == Topic::Rejected);
+        rejected.map(|of| serde_json::from_slice(of.value.as_ref().unwrap()).unwrap()).collect()
+    }
+
+    /// Runs shard 0, restarting it after each death, until all input is committed. Then it kills
+    /// it, and returns what the page had of the unnamed feed.
+    pub fn run(&self) -> Result<Vec<u8>, Halt> {
+        self.run_to_end(false)
+    }
+
+    /// The same, but it ends with SIGTERM.
+    pub fn run_and_stop(&self) -> Result<Vec<u8>, Halt> {
+        self.run_to_end(true)
+    }
+
+    fn run_to_end(&self, stop: bool) -> Result<Vec<u8>, Halt> {
+        let audience = Audience { view: View::new(), listener: None };
+        loop {
+            let outcome = self.live(&audience, stop);
+            assert!(audience.view.feeds().is_empty(), "a shard that is gone is still on the page");
+            match outcome.map_err(anyhow::Error::downcast) {
+                Ok(history) => return Ok(history),
+                Err(Ok(halt)) => return Err(halt),
+                Err(Err(_)) => self.world.borrow_mut().compact_some(),
+            }
+        }
+    }
+
+    fn live(&self, audience: &Audience, stop: bool) -> Result<Vec<u8>> {
+        let partitions = self.world.borrow().input.len() as u32;
+        let input = self.config.kafka.input.clone();
+        let layout = Layout { input, partitions, shards: self.shards, shard: 0 };
+        let (mut report, start) = (self.telemetry.shard_assigned(0), Instant::now());
+        let mut shard = Shard::open(self, &self.config, &layout, audience, &mut report)?;
+        let lanes = shard.positions().to_vec();
+        let source = Fetcher { sim: self, lanes: lanes.clone() };
+        let mut reader = Reader::new(source, &lanes, &self.config.input);
+        loop {
+            let now = start + self.world.borrow().elapsed;
+            let next = shard.turn(&mut reader, now)?;
+            let mut world = self.world.borrow_mut();
+            let pause = world.rng.random_range(0..20);
+            world.elapsed += Duration::from_millis(pause);
+            assert!(world.elapsed < Duration::from_secs(3_600), "the shard is stuck");
+            world.pass(Stage::BetweenTurns)?;
+            let stopped = world.pass(Stage::Stopping);
+            let end = |partition: i32| world.input[partition as usize].records.len() as i64;
+            let done = next.is_none() && lanes.iter().all(|&(p, _)| world.offsets[&p] == end(p));
+            drop(world);
+            if done || stopped.is_err() {
+                let history = audience.view.export(None);
+                if stop || stopped.is_err() {
+                    shard.close()?;
+                }
+                return stopped.map(|()| history);
+            }
+        }
+    }
+}
+
+impl World {
+    /// Plans deaths at random stages.
+    pub fn plan_deaths(&mut self, count: usize) {
+        for _ in 0..count {
+            let stage = STAGES[self.rng.random_range(0..STAGES.len())];
+            let passes = match stage {
+                Stage::FindingStateEnd | Stage::FindingInput => 1,
+                Stage::ReadingState | Stage::Writing | Stage::Committed => 4,
+                _ => 12,
+            };
+            self.deaths.push((stage, self.rng.random_range(0..passes)));
+            // The stages of a start come round again only after another death.
+            self.deaths.push((Stage::BetweenTurns, self.rng.random_range(0..6)));
+        }
+    }
+
+    /// The last value of each key of the state topic.
+    pub fn live_state(&self) -> BTreeMap<Vec<u8>, Vec<u8>> {
+        let all = self.state.iter().flatten().map(|record| (record.key.clone(), &record.value));
+        let last: BTreeMap<_, _> = all.collect();
+        last.into_iter().filter_map(|(key, value)| Some((key, value.clone()?))).collect()
+    }
+
+    /// Replaces the state topic with a copy that holds these records.
+    pub fn set_state(&mut self, records: impl IntoIterator<Item = (Vec<u8>, Vec<u8>)>) {
+        let record = |(key, value)| Some(StateRecord { key, value: Some(value) });
+        self.state = records.into_iter().map(record).collect();
+    }
+
+    /// Compacts a first part of the state topic, as the log cleaner might have.
+    fn compact_some(&mut self) {
+        let end = if self.compacts { self.rng.random_range(0..=self.state.len()) } else { 0 };
+        let mut seen = BTreeSet::new();
+        for slot in self.state[..end].iter_mut().rev() {
+            slot.take_if(|record| !seen.insert(record.key.clone()) || record.value.is_none());
+        }
+    }
+
+    fn pass(&mut self, stage: Stage) -> Result<()> {
+        match self.deaths.last_mut() {
+            Some((planned, 0)) if *planned == stage => {
+                self.deaths.pop();
+                self.died.insert(stage);
+                bail!("died at {stage:?}")
+            }
+            Some((planned, passes)) if *planned == stage => *passes -= 1,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn written(&self, partition: i32) -> usize {
+        let Partition { records, written_at, .. } = &self.input[partition as usize];
+        match (self.elapsed.checked_sub(*written_at), self.rate) {
+            (None, _) => 0,
+            (Some(time), Some(rate)) => records.len().min((time.as_secs_f64() * rate) as usize),
+            (Some(_), None) => records.len(),
+        }
+    }
+}
+
+impl StateLog for &Sim {
+    fn state_end(&mut self) -> Result<i64> {
+        let mut world = self.world.borrow_mut();
+        world.pass(Stage::FindingStateEnd)?;
+        Ok(world.state.len() as i64)
+    }
+
+    fn read_state(
+        &mut self,
+        range: Range<i64>,
+        mut each: impl FnMut(i64, StateRecord),
+    ) -> Result<()> {
+        let mut world = self.world.borrow_mut();
+        for offset in range {
+            world.pass(Stage::ReadingState)?;
+            if let Some(record) = world.state[offset as usize].clone() {
+                world.state_reads += 1;
+                each(offset, record);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Log for &Sim {
+    fn input_range(&mut self, partition: i32) -> Result<Range<i64>> {
+        let mut world = self.world.borrow_mut();
+        world.pass(Stage::FindingInput)?;
+        Ok(world.input[partition as usize].first as i64..world.written(partition) as i64)
+    }
+
+    fn has_offsets(&mut self, partitions: &[i32]) -> Result<bool> {
+        Ok(partitions.iter().any(|partition| self.world.borrow().offsets.contains_key(partition)))
+    }
+
+    fn commit(&mut self, transaction: Transaction) -> Result<()> {
+        let Transaction { messages, state, offsets } = transaction;
+        let size = |value: &Option<Vec<u8>>| value.as_ref().map_or(0, Vec::len);
+        let values = messages.iter().map(|of| &of.value).chain(state.iter().map(|of| &of.value));
+        assert!(values.map(size).all(|size| size < MAX_RECORD_BYTES), "a record is too large");
+
+        let mut world = self.world.borrow_mut();
+        let bytes = state.iter().map(|record| size(&record.value)).sum();
+        let follows_instalment = world.writes.last().is_some_and(|&last| last >= 2 << 20);
+        let outcome = world.pass(Stage::Writing).and_then(|()| match follows_instalment {
+            true => world.pass(Stage::WritingLaterInstalment),
+            false => Ok(()),
+        });
+        if outcome.is_err() {
+            let end = world.state.len() + world.rng.random_range(0..=state.len()) + 1;
+            world.state.resize(end, None);
+            return outcome;
+        }
+        world.writes.push(bytes);
+        world.messages.extend(messages);
+        world.state.extend(state.into_iter().map(Some).chain([None]));
+        for (partition, offset) in offsets {
+            let before = world.offsets.insert(partition, offset);
+            let rewound = world.input[partition as usize].first as i64 == offset;
+            assert!(before <= Some(offset) || rewound, "an offset moved backwards");
+        }
+        world.pass(Stage::Committed)
+    }
+}
+
+struct Fetcher<'a> {
+    sim: &'a Sim,
+    lanes: Vec<(i32, i64)>,
+}
+
+impl Source for Fetcher<'_> {
+    fn read(&mut self, lane: usize, mut each: impl FnMut(Fetched<'_>)) -> Result<Progress> {
+        let world = &mut *self.sim.world.borrow_mut();
+        world.pass(Stage::Fetching)?;
+        let (partition, next) = &mut self.lanes[lane];
+        let count = if world.rng.random() { world.rng.random_range(1..=world.fetch) } else { 0 };
+        let end = world.written(*partition) as i64;
+        let sent = Timestamp::from_seconds(1_800_000_000);
+        for offset in (*next..end).take(count) {
+            if let Some(value) = &world.input[*partition as usize].records[offset as usize] {
+                each(Fetched { offset, sent, value });
+            }
+            *next = offset + 1;
+        }
+        Ok(Progress { next: *next, end, at_end: *next == end })
+    }
+}
