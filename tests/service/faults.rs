@@ -9,7 +9,7 @@ use futures::executor::block_on;
 use rdkafka::admin::{AdminClient, AdminOptions};
 use rdkafka::{Offset, TopicPartitionList};
 
-use crate::rig::Rig;
+use crate::rig::{Rig, SLOWLY, read_settled};
 use crate::streams::{assert_same, expected, json, teams};
 use crate::support::{
     Broker, Message, Process, Signal, command, free_address, free_port, project, wait_until,
@@ -55,7 +55,7 @@ fn a_frozen_broker_fails_readiness_and_cannot_hold_up_a_stop() {
     let (mut broker, stream) = (Broker::start(), teams(41, 60));
     let rig = Rig::new(&broker, "stuck", 1);
     rig.send(&broker, 0, &stream, 50);
-    let mut replica = rig.start(&crate::rig::SLOWLY);
+    let mut replica = rig.start(&SLOWLY);
     replica.wait_until("a commit", |replica| replica.metric("records_total") > Some(500.0));
     broker.signal(Signal::STOP);
     replica.wait_until("being unready", |replica| replica.status("/readyz") == Some(503));
@@ -114,7 +114,8 @@ fn unfit_state_stops_the_service_until_it_is_reset_on_purpose() {
     assert!(outcome(&rig, &["state", "reset", "--yes"]).0);
     assert!(outcome(&rig, &["state", "inspect"]).1.contains("no state"));
     for topic in ["communities", "memberships"] {
-        let last = broker.read(&rig.topic(topic)).into_iter().map(|of| (of.key, of.value));
+        let last =
+            read_settled(&broker, &rig.topic(topic)).into_iter().map(|of| (of.key, of.value));
         let last: std::collections::BTreeMap<_, _> = last.collect();
         assert!(!last.is_empty() && last.values().all(Option::is_none), "{topic} lingers");
     }
@@ -172,6 +173,8 @@ fn sasl_is_passed_through_with_its_password_from_a_file() {
         &format!(
             "listeners=PLAINTEXT://127.0.0.1:{port},SASL_PLAINTEXT://{sasl},CONTROLLER://{controller}"
         ),
+        "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,\
+         CONTROLLER:PLAINTEXT",
         "sasl.enabled.mechanisms=PLAIN",
         "listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.\
          PlainLoginModule required user_eddy=\"open-sesame\";",

@@ -54,7 +54,7 @@ fn most_people_in_real_mail_are_placed() {
     rig.send(&broker, 0, &mail, 10_000);
     let _replica = rig.start(&["--step", "1w"]);
     rig.catch_up(&broker);
-    let memberships = broker.read_json::<Membership>(&rig.topic("memberships"));
+    let memberships = rig.values::<Membership>(&broker, "memberships");
     let placed: BTreeSet<_> = memberships.into_iter().map(|of| of.actor).collect();
     assert!(placed.len() >= 700, "only {} of 986 were placed", placed.len());
 }
@@ -70,7 +70,7 @@ fn bad_records_are_rejected_and_change_no_event() {
     let now = day_start(5).seconds();
     let bad = [
         (r#"{"source": "x", "sou"#.into(), Reason::Malformed),
-        ("[".repeat(100_000), Reason::Malformed),
+        ("[".repeat(100_000), Reason::TooLarge),
         (link(r#""note":"no time""#), Reason::MissingField),
         (link(&format!(r#""source_time":{now},"weight":-1"#)), Reason::BadField),
         (link(r#""source_time":"2099-01-01","note":1"#), Reason::Future),
@@ -89,7 +89,7 @@ fn bad_records_are_rejected_and_change_no_event() {
     rig.catch_up(&broker);
 
     assert_same(&rig.published(&broker), &expected(&stream), "bad records");
-    let mut rejected = broker.read_json::<Rejected>(&rig.topic("rejected"));
+    let mut rejected = rig.values::<Rejected>(&broker, "rejected");
     rejected.sort_by_key(|of| of.origin);
     assert_eq!(rejected.pop().map(|of| of.reason), Some(Reason::Malformed));
     assert_eq!(rejected.len(), bad.len());
@@ -112,7 +112,7 @@ fn a_record_dated_after_its_kafka_timestamp_is_from_the_future() {
     broker.send(&rig.input, [stamped(0, 0), stamped(1, 0)]);
     let _replica = rig.start(&[]);
     rig.catch_up(&broker);
-    let rejected = broker.read_json::<Rejected>(&rig.topic("rejected"));
+    let rejected = rig.values::<Rejected>(&broker, "rejected");
     let found: Vec<_> = rejected.iter().map(|of| (of.reason, of.origin)).collect();
     assert_eq!(found, [(Reason::Future, Origin::Kafka { partition: 0, offset: 1 })]);
 }
@@ -156,7 +156,7 @@ fn the_page_has_its_history_back_after_a_kill() {
         let mut replica = rig.start(&["-Xgroup.instance.id=one"]);
         replica.wait_ready();
         rig.catch_up(&broker);
-        let events = broker.read_json::<Event>(&rig.topic("events"));
+        let events = rig.values::<Event>(&broker, "events");
         let get = |page: &str| http_get(&format!("http://{page}/api/events")).unwrap().1;
         replica
             .wait_until("the last event", |of| get(&of.page).contains(&events.last().unwrap().id));

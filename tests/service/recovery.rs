@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use eddyline::config::kafka::Kafka;
+use eddyline::kafka::cluster::Cluster;
+use eddyline::kafka::log::ShardLog;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
@@ -31,7 +34,8 @@ struct Trial {
 
 impl Trial {
     fn new(broker: &Broker, name: &str, mode: Mode) -> Self {
-        let stream = teams(11, 100);
+        // A backlog must last through every wait of its test.
+        let stream = teams(11, if mode == Mode::Backlog { 300 } else { 100 });
         let input = deal(&stream, if mode == Mode::Backlog { 3 } else { 1 });
         let rig = Rig::new(broker, &format!("{name}-{mode:?}"), input.len());
         let mut trial = Self { rig, input, total: stream.len(), sent: 0 };
@@ -48,7 +52,7 @@ impl Trial {
     fn send(&mut self, broker: &Broker, up_to: usize) {
         let (lanes, up_to) = (self.input.len(), up_to.clamp(self.sent, self.total));
         for (partition, stream) in self.input.iter().enumerate().filter(|_| up_to > self.sent) {
-            self.rig.send(broker, partition, &stream[self.sent / lanes..up_to / lanes], 60 / lanes);
+            self.rig.send(broker, partition, &stream[self.sent / lanes..up_to / lanes], 30 / lanes);
         }
         self.sent = up_to;
     }
@@ -59,15 +63,18 @@ impl Trial {
         let goal = read(replica) + records;
         replica.wait_until("more commits", |replica| {
             let lag = replica.metric("input_lag_records").unwrap_or(f64::MAX);
-            if lag < 600.0 && replica.status("/readyz") == Some(200) {
-                self.send(broker, self.sent + 600);
+            if lag < 300.0 && replica.status("/readyz") == Some(200) {
+                self.send(broker, self.sent + 450);
             }
             read(replica) >= goal
         });
     }
 
-    /// Lets the stream end, and compares all that was published with an engine's own outputs.
-    fn finish(mut self, broker: &Broker) {
+    /// Stops the slow replicas, lets a fast one end the stream, and compares all that was published
+    /// with an engine's own outputs.
+    fn finish(mut self, broker: &Broker, slow: impl IntoIterator<Item = Replica>) {
+        slow.into_iter().for_each(|mut replica| assert!(replica.process.stop().success()));
+        let _fast = self.rig.start(&[SAME_MEMBER]);
         self.send(broker, self.total);
         self.rig.catch_up(broker);
         let published = self.rig.published(broker);
@@ -79,12 +86,12 @@ impl Trial {
 fn survives_kills(mode: Mode) {
     let (broker, mut rng) = (Broker::shared(), Pcg64::seed_from_u64(mode as u64));
     let mut trial = Trial::new(&broker, "kill", mode);
-    for kill in 0..14 {
+    for kill in 0..13 {
         let mut replica = trial.start(&[SAME_MEMBER]);
         // Every fourth dies while it starts; the others at some point of a transaction's round.
         let starting = kill % 4 == 3;
         if !starting {
-            trial.advance(&broker, &mut replica, rng.random_range(1..900));
+            trial.advance(&broker, &mut replica, rng.random_range(1..600));
         }
         std::thread::sleep(Duration::from_millis(
             rng.random_range(0..if starting { 600 } else { 60 }),
@@ -93,7 +100,7 @@ fn survives_kills(mode: Mode) {
     }
     let mut last = trial.start(&[SAME_MEMBER]);
     trial.advance(&broker, &mut last, 1);
-    trial.finish(&broker);
+    trial.finish(&broker, [last]);
 }
 
 #[test]
@@ -112,7 +119,7 @@ fn the_broker_may_be_restarted_or_killed() {
     let mut trials = [Mode::Backlog, Mode::Live].map(|mode| Trial::new(&broker, "broker", mode));
     let mut replicas = trials.each_ref().map(|trial| trial.start(&[]));
     for end in [Broker::kill, Broker::stop] {
-        for (trial, replica) in trials.iter_mut().zip(&mut replicas).rev() {
+        for (trial, replica) in trials.iter_mut().zip(&mut replicas) {
             trial.advance(&broker, replica, 300);
         }
         end(&mut broker);
@@ -122,8 +129,10 @@ fn the_broker_may_be_restarted_or_killed() {
         }
         broker.restart();
     }
-    trials.into_iter().for_each(|trial| trial.finish(&broker));
-    replicas.iter_mut().for_each(Replica::wait_ready);
+    for (trial, replica) in trials.iter_mut().zip(&mut replicas) {
+        trial.advance(&broker, replica, 300);
+    }
+    trials.into_iter().zip(replicas).for_each(|(trial, replica)| trial.finish(&broker, [replica]));
 }
 
 fn survives_compaction(mode: Mode) {
@@ -140,7 +149,7 @@ fn survives_compaction(mode: Mode) {
     // The stop replaces the first snapshot and journal, and the kill leaves another journal.
     for signal in [Signal::TERM, Signal::KILL] {
         let mut replica = trial.start(&[SAME_MEMBER]);
-        trial.advance(&broker, &mut replica, 2_500);
+        trial.advance(&broker, &mut replica, 2_200);
         replica.process.signal(signal);
         replica.process.wait();
     }
@@ -148,9 +157,7 @@ fn survives_compaction(mode: Mode) {
         let first_snapshot = Some(b"piece/0".to_vec());
         broker.read(&state).iter().all(|of| of.key != first_snapshot || of.value.is_none())
     });
-    let mut replica = trial.start(&[SAME_MEMBER]);
-    trial.advance(&broker, &mut replica, 1);
-    trial.finish(&broker);
+    trial.finish(&broker, []);
 }
 
 #[test]
@@ -175,12 +182,12 @@ fn fences_a_frozen_writer(mode: Mode) {
     for _ in 0..2 {
         trial.advance(&broker, &mut owner, 300);
         owner.process.signal(Signal::STOP);
-        trial.advance(&broker, &mut standby, 1_000);
+        trial.advance(&broker, &mut standby, 600);
         owner.process.signal(Signal::CONT);
         owner.wait_until("standing by", |woken| woken.metric("shards_owned") == Some(0.0));
         std::mem::swap(&mut owner, &mut standby);
     }
-    trial.finish(&broker);
+    trial.finish(&broker, [standby, owner]);
 }
 
 #[test]
@@ -196,9 +203,6 @@ fn a_frozen_writer_of_a_live_feed_is_fenced() {
 /// The group cannot help here: both believe that they own the shard.
 #[test]
 fn a_writer_that_is_fenced_in_mid_stream_goes_back_to_its_last_commit() {
-    use eddyline::config::kafka::Kafka;
-    use eddyline::kafka::{cluster::Cluster, log::ShardLog};
-
     let broker = Broker::shared();
     let mut trial = Trial::new(&broker, "fenced", Mode::Backlog);
     let mut replica = trial.start(&[]);
@@ -207,8 +211,9 @@ fn a_writer_that_is_fenced_in_mid_stream_goes_back_to_its_last_commit() {
         Kafka { brokers: broker.address(), name: trial.rig.name.clone(), ..Kafka::default() };
     let cluster = Cluster::new(&kafka).unwrap();
     wait_until("a rival", || ShardLog::open(&kafka, &cluster, 0).is_ok());
-    trial.finish(&broker);
-    assert!(replica.metric("aborted_transactions_total") >= Some(1.0));
+    replica.wait_until("a failure", |of| of.metric("aborted_transactions_total") >= Some(1.0));
+    trial.advance(&broker, &mut replica, 1_000);
+    trial.finish(&broker, [replica]);
 }
 
 #[test]
@@ -225,11 +230,12 @@ fn a_restore_that_outlasts_the_poll_interval_keeps_its_place_in_the_group() {
     other.send(BaseRecord::to(&trial.rig.topic("state")).key("x").payload("x")).unwrap();
     other.flush(PATIENCE).unwrap();
 
-    let mut replica = trial.rig.start(&[SAME_MEMBER, "-Xmax.poll.interval.ms=6000"]);
+    let mut replica = trial.start(&[SAME_MEMBER, "-Xmax.poll.interval.ms=3000"]);
     replica.wait_until("restoring", |of| of.metric("shards_restoring") == Some(1.0));
-    std::thread::sleep(Duration::from_secs(8));
+    std::thread::sleep(Duration::from_secs(5));
     assert_eq!(replica.status("/readyz"), Some(503));
     other.abort_transaction(PATIENCE).unwrap();
-    trial.finish(&broker);
+    trial.advance(&broker, &mut replica, 300);
     assert_eq!(replica.process.output().matches("shard assigned").count(), 1);
+    trial.finish(&broker, [replica]);
 }

@@ -6,10 +6,14 @@ use std::time::Duration;
 use eddyline::model::Record;
 use eddyline::wire::{self, Topic};
 use futures::executor::block_on;
+use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::producer::{FutureProducer, FutureRecord};
+use serde::de::DeserializeOwned;
 
 use crate::streams::json;
-use crate::support::{Broker, Process, eddyline, free_address, http_get, metric, wait_until};
+use crate::support::{
+    Broker, Message, Process, eddyline, free_address, http_get, metric, wait_until,
+};
 
 /// Makes each fetch wait 40 ms and bring one batch, so that a test can act in mid-stream.
 pub const SLOWLY: [&str; 6] = [
@@ -100,23 +104,29 @@ impl Rig {
     /// What a `read_committed` consumer finds on the output topics.
     pub fn published(&self, broker: &Broker) -> Vec<wire::Message> {
         let read = |topic: Topic| {
-            let name = self.topic(topic.as_str());
-            // A transaction's markers reach its topics one at a time.
-            wait_until("the last markers", || is_settled(broker, &name));
-            let messages = broker.read(&name).into_iter();
+            let messages = read_settled(broker, &self.topic(topic.as_str())).into_iter();
             messages.map(move |of| wire::Message { topic, key: of.key, value: of.value })
         };
         Topic::ALL.into_iter().flat_map(read).collect()
     }
+
+    /// The values on one output topic, without tombstones.
+    pub fn values<T: DeserializeOwned>(&self, broker: &Broker, suffix: &str) -> Vec<T> {
+        let messages = read_settled(broker, &self.topic(suffix));
+        messages.iter().filter(|message| message.value.is_some()).map(Message::json).collect()
+    }
 }
 
-/// Whether a topic of one partition has no open transaction.
-fn is_settled(broker: &Broker, topic: &str) -> bool {
-    use rdkafka::consumer::{BaseConsumer, Consumer};
+/// Reads a topic of one partition once no transaction is open on it. A commit reaches the group's
+/// offsets and each topic at slightly different moments.
+pub fn read_settled(broker: &Broker, topic: &str) -> Vec<Message> {
     let consumer: BaseConsumer =
         broker.client().set("isolation.level", "read_uncommitted").create().unwrap();
-    let end = consumer.fetch_watermarks(topic, 0, Duration::from_secs(10));
-    end.is_ok_and(|(_, end)| broker.ends(topic) == [end])
+    wait_until("the last markers", || {
+        let ends = consumer.fetch_watermarks(topic, 0, Duration::from_secs(10));
+        ends.is_ok_and(|(_, end)| broker.ends(topic) == [end])
+    });
+    broker.read(topic)
 }
 
 impl Replica {
