@@ -63,17 +63,18 @@ mod memory {
     use crate::harness::DAY;
 
     const GROUPS: i64 = 20;
-    const LIFE: i64 = 10;
 
-    /// The peak resident size, in KiB, of a replay in which each group lives for ten days and then
-    /// gives way to new people. Every record has a new id too.
+    /// The peak resident size, in KiB, of a replay in which each group lives for one day or ten, and
+    /// then gives way to new people. Every record has a new id too.
     fn peak(days: i64) -> u64 {
         let (mut rng, mut rows) =
             (Pcg64::seed_from_u64(1), "id,source,source_time,target\n".to_owned());
         for id in 0..days * GROUPS * 20 {
             let (day, group) = (id / (GROUPS * 20), id % GROUPS);
             let [source, target] = [(); 2].map(|()| rng.random_range(0..8));
-            let name = format!("someone.of.generation.{}.group.{group}", (day + group) / LIFE);
+            let generation = (day + group) / if group % 2 == 0 { 1 } else { 10 };
+            // Long names make a leak of them stand out against the size of the program.
+            let name = format!("{generation:x>100}.{group}");
             writeln!(rows, "{id},{name}.{source},{},{name}.{target}", day * DAY).unwrap();
         }
         let folder = tempfile::tempdir().unwrap();
