@@ -174,14 +174,14 @@ impl Engine {
         let time = self.settings.step.start(self.graph.window.step() + 1);
         self.close_tick(time, out);
         if self.graph.window.close_step() || last || self.room() == 0 {
-            self.close_slab(time, out);
+            self.close_slab(time, last, out);
         }
         self.stats.steps += 1;
         out.push(Output::StepClosed { feed: self.feed.clone(), time });
     }
 
-    fn close_slab(&mut self, time: Timestamp, out: &mut Vec<Output>) {
-        Review::new(self, time, out).close_slab();
+    fn close_slab(&mut self, time: Timestamp, last: bool, out: &mut Vec<Output>) {
+        Review::new(self, time, out).close_slab(last);
         let Self { graph, register, stats, .. } = self;
         (stats.events, stats.community_ids) = (register.events, register.ids);
         stats.communities = register.len() as u64;

@@ -1,6 +1,7 @@
 //! Carries out what a test has found, and announces it.
 
 use std::cmp::Reverse;
+use std::ops::RangeBounds;
 
 use super::register::{Dormant, Entry};
 use super::series::Finding;
@@ -9,10 +10,17 @@ use crate::engine::graph::{ActorId, ClusterId};
 use crate::model::{CommunityId, Event, EventKind, Evidence, Output, Part};
 
 impl Review<'_> {
-    /// Makes two clusters one, with no event, and returns it. The one with the higher rank keeps its id.
-    pub(super) fn join(&mut self, mut ranked: [(usize, ClusterId); 2]) -> ClusterId {
-        ranked.sort_by_key(|&(rank, _)| Reverse(rank));
-        let [(_, kept), (_, lost)] = ranked;
+    /// Makes two clusters one, with no event, and returns it. The more senior keeps its id.
+    pub(super) fn join(&mut self, mut pair: [ClusterId; 2]) -> ClusterId {
+        pair.sort_by_cached_key(|&cluster| {
+            Reverse(self.graph.seniority(self.graph.members(cluster)))
+        });
+        let [kept, lost] = pair;
+        self.absorb(lost, kept);
+        kept
+    }
+
+    fn absorb(&mut self, lost: ClusterId, kept: ClusterId) {
         self.graph.absorb(lost, kept);
         self.past.release(lost);
         match self.register.get(kept) {
@@ -23,28 +31,36 @@ impl Review<'_> {
                 .into_iter()
                 .for_each(|entry| self.register.insert(kept, entry)),
         }
-        kept
     }
 
+    /// Makes two communities one, and returns it. The larger keeps its id.
     pub(super) fn merge(&mut self, pair: [ClusterId; 2], finding: &Finding) -> ClusterId {
-        let members = pair.map(|cluster| self.past.members(self.graph, cluster));
-        let evidence = self.evidence(EventKind::Merge, &[&members[0], &members[1]], finding);
-        let before = self.parts([0, 1].map(|side| (pair[side], &members[side][..])));
-        let merged = self.join([0, 1].map(|side| (members[side].len(), pair[side])));
-        self.announce(EventKind::Merge, before, &[merged], finding, evidence);
-        merged
+        let mut sides = pair.map(|cluster| (cluster, self.past.members(self.graph, cluster)));
+        sides.sort_by_key(|(_, members)| Reverse(members.len()));
+        let [(kept, larger), (lost, smaller)] = &sides;
+        let evidence = self.evidence(EventKind::Merge, &[larger, smaller], finding);
+        let before = self.parts([(*kept, &larger[..]), (*lost, &smaller[..])]);
+        self.graph.absorb(*lost, *kept);
+        self.announce(EventKind::Merge, before, &[*kept], finding, evidence);
+        self.absorb(*lost, *kept);
+        *kept
+    }
+
+    /// Takes the weight off the links between two clusters that have these `ages`.
+    pub(super) fn sever(&mut self, pair: [ClusterId; 2], ages: impl RangeBounds<usize>) {
+        let everyone = pair.map(|cluster| self.graph.members(cluster)).concat();
+        self.graph.retire(&everyone, |[a, b], age| {
+            ages.contains(&age) && ([a, b] == pair || [b, a] == pair)
+        });
     }
 
     /// Moves `leavers` out into a community of their own.
     pub(super) fn split(&mut self, cluster: ClusterId, leavers: &[ActorId], finding: &Finding) {
-        let everyone = self.graph.members(cluster).to_vec();
-        let before = self.parts([(cluster, &everyone[..])]);
+        let before = self.parts([(cluster, self.graph.members(cluster))]);
         let pair = [cluster, self.graph.detach(leavers)];
         self.register.found(pair[1], self.time, self.now());
         // The old links across would hold the parts together until they left the window.
-        self.graph.retire(&everyone, |[a, b], age| {
-            age >= finding.slabs && ([a, b] == pair || [b, a] == pair)
-        });
+        self.sever(pair, finding.slabs..);
         let evidence = self.evidence(
             EventKind::Split,
             &pair.map(|cluster| self.graph.members(cluster)),

@@ -5,7 +5,7 @@
 use foldhash::HashMap;
 
 use super::hindsight::Hindsight;
-use super::series::{Bar, Finding, LEAST_BEFORE, Series, Shift};
+use super::series::{Bar, Finding, LEAST_BEFORE, PERSISTENCE, Series, Share, Shift};
 use crate::engine::graph::{ActorId, ClusterId, Contact, Graph};
 
 /// They are together when at least this share of the expected contacts crosses.
@@ -26,6 +26,8 @@ pub enum Verdict {
     Steady,
     /// They have risen, but not yet far enough or for long enough.
     Rising,
+    /// They rose in the last slab, and are back where they were.
+    Passed,
     /// The two have merged.
     Merged(Finding),
 }
@@ -59,9 +61,8 @@ pub fn test(
 
     let volumes = pair.map(|cluster| partition[cluster].volume as f64);
     let expected = volumes[1] / (volumes[0] + volumes[1]);
-    let mixing = |share: super::series::Share| {
-        share.hits / (share.hits + 2.0 * share.misses()).max(1.0) / expected
-    };
+    let mixing =
+        |share: Share| share.hits / (share.hits + 2.0 * share.misses()).max(1.0) / expected;
     let rises = |shift: &Shift| {
         let traffic = of_feed.shift(shift.slabs);
         shift.slabs < graph.window.length().max(3)
@@ -80,10 +81,23 @@ pub fn test(
         let score = shift.surprise().min(of_feed.shift(shift.slabs).surprise());
         Finding { slabs: shift.slabs, depth, score }
     };
+    let has_passed = || {
+        let flurry = Series(crossing.0[1..].to_vec()).shifts(LEAST_BEFORE).next();
+        flurry.is_some_and(|flurry| {
+            let finding = Finding { slabs: 1, depth, score: flurry.surprise() };
+            let newest = crossing.0[0];
+            mixing(flurry.after) >= TOGETHER
+                && newest.misses() >= members.len() as f64 / 2.0
+                && mixing(newest) <= APART
+                && bar.is_cleared_by(&finding)
+        })
+    };
+
     let shifts: Vec<_> = crossing.shifts(LEAST_BEFORE).filter(rises).filter(is_chosen).collect();
     let proven = shifts.iter().filter(|shift| shift.lasts && mixing(shift.after) >= TOGETHER);
     match Finding::best(proven.map(finding)) {
         Some(finding) if bar.is_cleared_by(&finding) => Verdict::Merged(finding),
+        _ if has_passed() => Verdict::Passed,
         _ if shifts.iter().any(|shift| finding(shift).score >= SUSPICION) => Verdict::Rising,
         _ => Verdict::Steady,
     }
@@ -93,7 +107,7 @@ pub fn test(
 fn brokers<'a>(across: impl Iterator<Item = &'a Contact>) -> Vec<ActorId> {
     let mut counts = HashMap::<_, usize>::default();
     let mut total = 0;
-    for contact in across.filter(|contact| contact.age < super::series::PERSISTENCE) {
+    for contact in across.filter(|contact| contact.age < PERSISTENCE) {
         total += 1;
         *counts.entry(contact.actor).or_default() += 1;
         *counts.entry(contact.peer).or_default() += 1;

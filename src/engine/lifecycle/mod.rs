@@ -56,8 +56,8 @@ impl<'a> Review<'a> {
         newcomers.into_iter().for_each(|actor| self.place(actor));
     }
 
-    /// Tests the communities that changed, publishes the outcome, and moves the window on.
-    pub fn close_slab(&mut self) {
+    /// Tests the communities and publishes the outcome. The stream may end with this, the `last` slab.
+    pub fn close_slab(&mut self, last: bool) {
         self.graph.settle(|_| ());
         self.graph.tune(self.settings.resolution);
         self.past = Hindsight::new(self.graph, self.register);
@@ -66,7 +66,7 @@ impl<'a> Review<'a> {
         self.graph.settle(|_| ());
         self.past = Hindsight::new(self.graph, self.register);
         self.recall();
-        self.publish();
+        self.publish(last);
         self.graph.partition.recycle();
         self.register.forget(self.now());
     }

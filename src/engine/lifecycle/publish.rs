@@ -9,17 +9,18 @@ use crate::model::{Community, EventKind, MEMBER_CAP, Measures, Membership, Outpu
 
 /// A community whose members are the same is published again when a measure has moved this far.
 const DRIFT: f64 = 0.05;
-/// Its measures are looked at once in this many slabs.
+/// Its measures are looked at in each of its first slabs, and then once in as many.
 const MEASURE_EVERY: u64 = 4;
 
 impl Review<'_> {
-    pub(super) fn publish(&mut self) {
+    /// After the `last` slab of a stream, every record is exact.
+    pub(super) fn publish(&mut self, last: bool) {
         self.follow_members();
         self.admit();
         self.register.movers(self.graph).into_iter().for_each(|actor| self.place(actor));
         for cluster in self.register.clusters() {
             self.compare_size(cluster);
-            self.describe(cluster);
+            self.describe(cluster, last);
         }
     }
 
@@ -38,15 +39,17 @@ impl Review<'_> {
         }
     }
 
-    fn describe(&mut self, cluster: ClusterId) {
+    fn describe(&mut self, cluster: ClusterId, exactly: bool) {
         let now = self.now();
         let Some(entry) = self.register.get_mut(cluster) else { return };
-        if !entry.stale && !(now + entry.id.0).is_multiple_of(MEASURE_EVERY) {
+        let due =
+            now - entry.born < MEASURE_EVERY || (now + entry.id.0).is_multiple_of(MEASURE_EVERY);
+        if !(entry.stale || exactly || due) {
             return;
         }
         let (members, measures) =
             (self.graph.members(cluster), describe::measures(self.graph, cluster));
-        if entry.stale || has_drifted(entry.measures, measures) {
+        if entry.stale || drift(entry.measures, measures) > if exactly { 0.0 } else { DRIFT } {
             (entry.stale, entry.size, entry.measures) = (false, members.len(), measures);
             self.out.push(Output::Community(Box::new(Community {
                 community: entry.id,
@@ -111,9 +114,9 @@ impl Review<'_> {
     }
 }
 
-fn has_drifted(old: Measures, new: Measures) -> bool {
+fn drift(old: Measures, new: Measures) -> f64 {
     let values = |measures: Measures| {
         [Some(measures.na), measures.sc, measures.hi].map(|value| value.unwrap_or(-1.0))
     };
-    values(old).into_iter().zip(values(new)).any(|(old, new)| (old - new).abs() > DRIFT)
+    values(old).into_iter().zip(values(new)).map(|(old, new)| (old - new).abs()).fold(0.0, f64::max)
 }

@@ -63,11 +63,9 @@ impl Review<'_> {
         }
         let moved = self.graph.members(pair[0]).len().min(self.graph.members(pair[1]).len());
         let joined = match self.judge(pair) {
-            Verdict::Steady => self.join(
-                pair.map(|cluster| (self.graph.seniority(self.graph.members(cluster)), cluster)),
-            ),
+            Verdict::Steady => self.join(pair),
             Verdict::Merged(finding) => self.merge(pair, &finding),
-            Verdict::Rising => {
+            Verdict::Rising | Verdict::Passed => {
                 self.register.stir(cluster, moved);
                 return false;
             }

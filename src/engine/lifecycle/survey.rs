@@ -60,7 +60,7 @@ impl Review<'_> {
 
         let newest = survey.subgraph.pulse(window, PERSISTENCE);
         match self.try_merge(cluster, newest.inner, survey) {
-            Verdict::Merged(_) => return true,
+            Verdict::Merged(_) | Verdict::Passed => return true,
             // A small community that is merging into a large one loses its inner links too.
             Verdict::Steady
                 if presence::is_fading(usual, newest) && self.try_dissolve(cluster, survey) =>
@@ -99,6 +99,11 @@ impl Review<'_> {
                         return Verdict::Merged(finding);
                     }
                     Verdict::Rising => verdict = Verdict::Rising,
+                    // One day's flurry must not hold them together for a whole window.
+                    Verdict::Passed => {
+                        self.sever([cluster, other], 1..=1);
+                        verdict = Verdict::Passed;
+                    }
                     Verdict::Steady => {}
                 }
             }

@@ -1,0 +1,127 @@
+//! Seeded properties of any mix of arrivals and expiries.
+
+use std::collections::BTreeSet;
+
+use eddyline::analysis::{Graph, Partition};
+use eddyline::engine::modularity::{Objective, Tally};
+use eddyline::engine::{Engine, Settings};
+use eddyline::model::{Record, Timestamp};
+use eddyline::synth::{Plan, Planted};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::harness::{DAY, Run, day};
+
+/// Any form of record among a few actors, mostly in groups of ten, at a time that mostly advances.
+fn records() -> impl Strategy<Value = Vec<Record<'static>>> {
+    let advance = prop_oneof![60 => 0..DAY / 10, 1 => 0..40 * DAY];
+    let lateness = prop_oneof![9 => Just(0), 1 => 0..12 * DAY];
+    let weight =
+        prop_oneof![9 => Just(1.0), 1 => prop::sample::select(vec![1e-30, 0.3, 7.0, f32::MAX])];
+    vec((advance, lateness, 0..40_i64, 0..12_i64, 0..8_u8, weight), 0..1_500).prop_map(|draws| {
+        let mut now = 0;
+        let record =
+            |(advance, lateness, source, other, form, weight): (i64, i64, i64, i64, u8, f32)| {
+                now += advance;
+                let time = Timestamp::from_seconds(now - lateness);
+                let link = Record::link(
+                    format!("a{source}"),
+                    time,
+                    format!("a{}", source / 10 * 10 + other),
+                );
+                let name = |number: i64| format!("n{number}").into();
+                match form {
+                    0 => Record {
+                        id: Some(name(source * other)),
+                        cites: vec![name(source + other)],
+                        ..link
+                    },
+                    1 => Record { resource: Some(name(source / 10)), ..link },
+                    2 => Record {
+                        target_time: Some(Timestamp::from_seconds(now - other * DAY)),
+                        ..link
+                    },
+                    _ => Record { weight, ..link },
+                }
+            };
+        draws.into_iter().map(record).collect()
+    })
+}
+
+fn round_trip(engine: &Engine) -> Engine {
+    postcard::from_bytes(&postcard::to_stdvec(engine).unwrap()).unwrap()
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn totals_equal_a_recomputation_and_a_restored_engine_agrees(records in records(), window in 2_u32..10) {
+        let settings = Settings { window, min_size: 2, sensitivity: 10.0, ..Settings::default() };
+        let (mut engine, mut restored) = (Engine::new(None, settings.clone()), Engine::new(None, settings));
+        let (mut said, mut said_too) = (Vec::new(), Vec::new());
+        for (index, record) in records.iter().enumerate() {
+            prop_assert_eq!(engine.push(record, &mut said), restored.push(record, &mut said_too));
+            if index % 37 == 0 {
+                restored = round_trip(&restored);
+                restored.check().unwrap();
+            }
+        }
+        prop_assert_eq!((said, engine.stats()), (said_too, restored.stats()));
+    }
+
+    #[test]
+    fn modularity_equals_that_of_the_published_partition(steps in vec(vec((0_u32..30, 1_u32..8), 20..40), 1..14)) {
+        // Distinct pairs weigh 1 each, and at this sensitivity no event takes weight off any.
+        let pair = |&(a, gap): &(u32, u32)| (a, a + gap);
+        let steps: Vec<BTreeSet<_>> = steps.iter().map(|links| links.iter().map(pair).collect()).collect();
+        let mut run = Run::new(Settings { min_size: 2, sensitivity: 0.1, ..Settings::default() });
+        for (step, links) in (0..).zip(&steps) {
+            run.push(links.iter().map(|(a, b)| Record::link(a.to_string(), day(step), b.to_string())));
+        }
+        run.finish();
+        let window = steps.iter().rev().take(8).flatten().map(|&(a, b)| (a, b, 1));
+        let label = |node: u32| run.memberships.get(node.to_string().as_str()).map_or(node, |id| 100 + id.0 as u32);
+        let stats = run.engine.stats();
+        let modularity = Graph::weighted(40, window).modularity(&Partition::new((0..40).map(label).collect()), stats.resolution);
+        prop_assert!((modularity - stats.modularity).abs() < 1e-9, "{modularity} is not {}", stats.modularity);
+    }
+
+    #[test]
+    fn a_predicted_gain_is_the_real_one_and_the_best(
+        edges in vec((0_u32..12, 1_u32..12, 1_u32..9), 1..40),
+        labels in vec(0_u32..4, 12),
+        resolution in 0.2..3.0,
+    ) {
+        let graph = Graph::weighted(12, edges.iter().map(|&(a, gap, weight)| (a, (a + gap) % 12, weight)));
+        let (node, partition) = (edges[0].0, Partition::new(labels));
+        let (mut tally, volumes) = (Tally::default(), graph.volumes(&partition));
+        tally.reset(4);
+        graph.neighbours(node).iter().for_each(|next| tally.add(partition.of(next.node), next.weight.into()));
+        let objective = Objective::new(resolution, graph.volume());
+        let best = objective.best_move(&tally, graph.strength(node), partition.of(node), |c| volumes[c as usize]);
+        let gain = |to| {
+            let mut labels = partition.labels().to_vec();
+            labels[node as usize] = to;
+            graph.modularity(&Partition::new(labels), resolution) - graph.modularity(&partition, resolution)
+        };
+        prop_assert!((objective.gain(best.advantage) - gain(best.to)).abs() < 1e-9);
+        prop_assert!(tally.iter().all(|(other, _)| gain(other) <= gain(best.to) + 1e-9));
+    }
+}
+
+#[test]
+fn a_restored_engine_raises_the_same_events() {
+    let plan = Plan { groups: 12, change: 0.08, steps: 70, ..Plan::default() };
+    let whole = Run::of(Planted::random(plan.clone()).unwrap().flatten());
+    let mut broken = Run::new(Settings::default());
+    let records: Vec<_> = Planted::random(plan).unwrap().flatten().collect();
+    for chunk in records.chunks(1_009) {
+        broken.push(chunk.to_vec());
+        broken.engine = round_trip(&broken.engine);
+    }
+    broken.finish();
+    assert!(whole.events().count() > 10);
+    assert_eq!(whole.outputs, broken.outputs);
+}

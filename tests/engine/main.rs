@@ -1,0 +1,10 @@
+//! The engine, through its public interface.
+
+mod accuracy;
+mod calm;
+mod events;
+mod harness;
+mod invariants;
+mod links;
+mod objective;
+mod time;

@@ -1,0 +1,69 @@
+//! Ticks, the window's edge and its limit.
+
+use eddyline::engine::{Engine, Refusal, Settings};
+use eddyline::model::{Output, Record, Timestamp};
+
+use crate::harness::{DAY, Run, clique, day};
+
+fn two_cliques(step: i64) -> Vec<Record<'static>> {
+    [clique("a", 6, day(step)), clique("b", 6, day(step))].concat()
+}
+
+#[test]
+fn the_window_is_the_last_eight_steps_with_traffic() {
+    let mut run = Run::new(Settings::default());
+    run.push((0..12).flat_map(|step| two_cliques(10 * step)));
+    let mut late = |step| run.engine.push(&Record::link("x", day(step), "y"), &mut Vec::new());
+    assert_eq!(late(40), Ok(()));
+    assert_eq!(late(39), Err(Refusal::Late(Timestamp::from_seconds(40 * DAY))));
+}
+
+#[test]
+fn a_late_link_counts_and_leaves_with_its_own_step() {
+    let mut run = Run::new(Settings::default());
+    run.push((0..10).flat_map(two_cliques));
+    run.push([Record::link("z", day(4), "a0")]);
+    run.push((10..13).flat_map(two_cliques));
+    assert_eq!(run.memberships["z"], run.memberships["a0"]);
+    run.push(two_cliques(13));
+    assert!(!run.memberships.contains_key("z"));
+}
+
+#[test]
+fn a_newcomer_is_placed_when_its_tick_closes() {
+    let mut run = Run::new(Settings::default());
+    run.push((0..3).flat_map(two_cliques));
+    let later = |seconds| Timestamp::from_seconds(day(2).seconds() + seconds);
+    run.push([
+        Record::link("z", later(1), "a0"),
+        Record::link("z", later(2), "a1"),
+        Record::link("b0", later(60), "b1"),
+    ]);
+    let Some(Output::Membership(joined)) = run.outputs.last() else {
+        panic!("{:?}", run.outputs.last())
+    };
+    assert_eq!(
+        (joined.actor.as_str(), joined.community, joined.time),
+        ("z", Some(run.memberships["a0"]), later(60))
+    );
+}
+
+#[test]
+fn a_full_window_refuses_links_until_it_has_moved_on() {
+    let mut engine =
+        Engine::new(None, Settings { max_links: 100, window: 2, ..Settings::default() });
+    let mut push = |step, index| {
+        engine.push(&Record::link(format!("a{index}"), day(step), "hub"), &mut Vec::new())
+    };
+    let taken = (0..1_000).filter(|&index| push(0, index).is_ok()).count();
+    assert!((30..=100).contains(&taken), "{taken}");
+    assert_eq!(push(0, 0), Err(Refusal::Full(100)));
+    (1..4).for_each(|step| push(step, 0).unwrap());
+    assert_eq!(push(3, 1), Ok(()));
+}
+
+#[test]
+fn actors_are_forgotten() {
+    let run = Run::of((0..200).flat_map(|step| clique(&format!("day{step}-"), 6, day(step))));
+    assert!(run.engine.stats().peak_actors <= 6 * 21);
+}
