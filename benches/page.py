@@ -199,7 +199,7 @@ def rows(work: Path, groups: int, rounds: int, pages: int) -> Iterator[tuple[str
 
     stream, port = work / "input/events.jsonl", free_port()
     brokers = f"127.0.0.1:{port}"
-    shape = ["--groups", groups, "--sizes", 12, 63, "--steps", 44]
+    shape = ["--groups", groups, "--steps", 44]
     eddyline("synth", "planted", *shape, "--out", stream.parent)
     eddyline("replay", stream, "--step", "1d", "--out", work)
     records = json.loads((work / "summary.json").read_text())["records"]

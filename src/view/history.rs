@@ -40,6 +40,10 @@ pub struct Life {
     pub samples: Vec<Sample>,
     /// The community that took in most of its members, if it has ended and one did.
     pub heir: Option<CommunityId>,
+    /// Its size now, which is zero once it has ended. Lists scan this without reading `samples`.
+    pub size: u32,
+    /// Its largest size within the history.
+    pub peak: u32,
 }
 
 /// A community at one time.
@@ -66,25 +70,15 @@ pub struct Move {
 pub(super) type Moves = SmallVec<[Move; 1]>;
 
 impl Life {
-    /// Its present state.
-    pub fn latest(&self) -> Sample {
-        self.samples.last().copied().unwrap_or_default()
-    }
-
     /// When it ended, unless it exists.
     pub fn ended(&self) -> Option<Timestamp> {
-        let latest = self.latest();
-        (latest.size == 0).then_some(latest.time)
-    }
-
-    /// Its largest size within the history.
-    pub fn peak(&self) -> u32 {
-        self.samples.iter().map(|sample| sample.size).max().unwrap_or(0)
+        self.samples.last().filter(|last| last.size == 0).map(|last| last.time)
     }
 
     fn record(&mut self, sample: Sample, closed: Option<Timestamp>) {
         self.samples.pop_if(|last| Some(last.time) > closed);
         self.samples.push(sample);
+        (self.size, self.peak) = (sample.size, self.peak.max(sample.size));
     }
 }
 
@@ -153,6 +147,7 @@ impl History {
             let past = life.samples.partition_point(|sample| sample.time <= horizon);
             let holds = past > 0 && life.samples[past - 1].size > 0;
             life.samples.drain(..past - usize::from(holds));
+            life.peak = life.samples.iter().map(|sample| sample.size).max().unwrap_or(0);
             !life.samples.is_empty()
         });
         self.actors.retain(|_, moves| {

@@ -1,7 +1,8 @@
 //! What can be asked of a feed's history.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
+use std::collections::{BinaryHeap, VecDeque};
+use std::iter;
 use std::sync::Arc;
 
 use super::{History, Life, Move};
@@ -67,8 +68,8 @@ impl History {
             .filter(|event| matches!(event.kind, Merge | Split | Dissolve))
             .flat_map(|event| event.before.iter().chain(&event.after))
             .map(|part| part.community);
-        let mut largest: Vec<_> = self.communities().collect();
-        largest.sort_by_cached_key(|(_, life)| Reverse(life.peak()));
+        let mut largest: BinaryHeap<_> =
+            self.communities().map(|(id, life)| (life.peak, Reverse(id))).collect();
 
         let mut chosen = Vec::new();
         let mut fill = |ids: &mut dyn Iterator<Item = CommunityId>, limit: usize| {
@@ -81,7 +82,7 @@ impl History {
             }
         };
         fill(&mut { changed }, count / 2);
-        fill(&mut largest.iter().map(|&(id, _)| id), count);
+        fill(&mut iter::from_fn(|| largest.pop().map(|(_, Reverse(id))| id)), count);
         chosen
     }
 }

@@ -41,7 +41,7 @@ impl Status {
         let revision = *view.revisions().borrow();
         let mut status = Self { health, revision, feeds, ..Self::default() };
         for history in about.iter().map(|feed| feed.read()) {
-            status.communities += history.communities().filter(|c| c.1.ended().is_none()).count();
+            status.communities += history.communities().filter(|(_, life)| life.size > 0).count();
             status.members += history.members();
             status.events += history.events().len();
             status.time = status.time.max(history.steps().back().copied());

@@ -14,12 +14,10 @@ use serde::{Deserialize, Serialize};
 use super::answers::{
     ActorDetail, ActorSummary, Brief, CommunityDetail, Flow, Status, Summary, Told,
 };
+use super::list::Page;
 use super::{Failure, Service, stream};
 use crate::model::{CommunityId, Event, EventKind, Name};
 use crate::view::{Feed, History, View};
-
-const DEFAULT_LIMIT: usize = 100;
-const MAX_LIMIT: usize = 1_000;
 
 type Answer = Result<Response, Failure>;
 
@@ -101,37 +99,8 @@ impl Params {
             })
     }
 
-    /// The page asked for of `all` in the order of `key`, in time linear in `all`.
-    fn page<T, K: Ord>(&self, mut all: Vec<T>, key: impl Fn(&T) -> K) -> Page<T> {
-        let total = all.len();
-        let start = self.offset.min(total);
-        let end = total.min(start + self.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT));
-        if end < total {
-            all.select_nth_unstable_by_key(end, &key);
-            all.truncate(end);
-        }
-        if 0 < start && start < end {
-            all.select_nth_unstable_by_key(start, &key);
-        }
-        let mut items = all.split_off(start);
-        items.sort_unstable_by_key(&key);
-        Page { total, next: (end < total).then_some(end), items }
-    }
-}
-
-/// A part of a list.
-#[derive(Serialize)]
-struct Page<T> {
-    total: usize,
-    /// The offset of the next part, if there is one.
-    next: Option<usize>,
-    items: Vec<T>,
-}
-
-impl<T> Page<T> {
-    fn answer<'a, U: Serialize>(&'a self, show: impl Fn(&'a T) -> U) -> Answer {
-        let items = self.items.iter().map(show).collect();
-        Ok(Json(Page { total: self.total, next: self.next, items }).into_response())
+    fn page<T, K: Ord>(&self, all: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> Page<T> {
+        Page::new(self.offset, self.limit, all, key)
     }
 }
 
@@ -169,10 +138,9 @@ async fn communities(State(service): State<Service>, params: Params) -> Answer {
     let held = read(&feeds);
     let all = (held.iter())
         .flat_map(|(feed, history)| history.communities().map(|(id, life)| (*feed, id, life)))
-        .filter(|(.., life)| params.ended || life.ended().is_none());
-    let page =
-        params.page(all.collect(), |&(feed, id, life)| (Reverse(life.latest().size), feed, id));
-    page.answer(|&(feed, id, life)| Summary::new(feed, id, life))
+        .filter(|(.., life)| params.ended || life.size > 0);
+    let page = params.page(all, |&(feed, id, life)| (Reverse(life.size), feed, id));
+    Ok(page.answer(|&(feed, id, life)| Summary::new(feed, id, life)))
 }
 
 async fn community(
@@ -193,10 +161,23 @@ async fn actors(State(service): State<Service>, params: Params) -> Answer {
     let held = read(&feeds);
     let all = (held.iter())
         .flat_map(|(feed, history)| history.actors().map(|(name, _)| (*feed, name, &**history)))
-        .filter(|(_, name, _)| name.to_lowercase().contains(&sought));
+        .filter(|(_, name, _)| contains_in_any_case(name, &sought));
     // The shortest match is the closest, so an exact one comes first.
-    let page = params.page(all.collect(), |&(feed, name, _)| (name.len(), name, feed));
-    page.answer(|&(feed, name, history)| ActorSummary::new(feed, history, name))
+    let page = params.page(all, |&(feed, name, _)| (name.len(), name, feed));
+    Ok(page.answer(|&(feed, name, history)| ActorSummary::new(feed, history, name)))
+}
+
+/// `sought` is in lower case. Most names are ASCII, and need no copy.
+fn contains_in_any_case(name: &str, sought: &str) -> bool {
+    if !name.is_ascii() {
+        return name.to_lowercase().contains(sought);
+    }
+    let same = |(a, b): (&u8, &u8)| a.to_ascii_lowercase() == *b;
+    sought.is_empty()
+        || name
+            .as_bytes()
+            .windows(sought.len())
+            .any(|part| part.iter().zip(sought.as_bytes()).all(same))
 }
 
 /// The name may also come as `?actor=`, since no client can put `.` or `..` in a path.
@@ -215,9 +196,9 @@ async fn events(State(service): State<Service>, params: Params) -> Answer {
         let recent = history.events_after(params.after.unwrap_or(0));
         all.extend(recent.filter(|event| params.admits(event)).cloned());
     }
-    let all = all.iter().map(Arc::as_ref).collect();
+    let all = all.iter().rev().map(Arc::as_ref);
     let page = params.page(all, |&event: &&Event| (Reverse((event.time, event.seq)), &event.feed));
-    if params.brief { page.answer(|e| Brief::new(e)) } else { page.answer(|e| Told::new(e)) }
+    Ok(if params.brief { page.answer(|e| Brief::new(e)) } else { page.answer(|e| Told::new(e)) })
 }
 
 async fn event(State(service): State<Service>, Path(id): Path<String>, params: Params) -> Answer {

@@ -5,6 +5,7 @@ mod api;
 mod archive;
 mod guard;
 mod health;
+mod list;
 mod page;
 mod stream;
 

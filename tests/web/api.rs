@@ -35,6 +35,9 @@ fn it_tells_of_communities_actors_and_events() {
     assert_eq!(actor["history"], history);
     assert_eq!(served.column("api/actors?q=ANA1", "actor"), json!(["ana1", "ana10", "ana11"]));
 
+    story.place("Émile.Z", Some(3));
+    assert_eq!(served.column("api/actors?q=éMILE.z", "actor"), json!(["Émile.Z"]));
+
     let told = served.get("api/events/e%2F4");
     assert_eq!(told["headline"], "Communities 1 and 2 merged");
     assert_eq!(serde_json::from_value::<Event>(told).unwrap(), merge);
@@ -55,7 +58,7 @@ fn pages_cover_a_list_once_and_have_a_limit() {
     let served = Served::new(&view);
     let (mut seen, mut offset) = (Vec::new(), json!(0));
     while !offset.is_null() {
-        let page = served.get(&format!("api/communities?offset={offset}"));
+        let page = served.get(&format!("api/communities?limit=17&offset={offset}"));
         seen.extend(page["items"].as_array().unwrap().iter().map(|c| c["community"].clone()));
         offset = page["next"].clone();
     }

@@ -41,7 +41,7 @@ fn the_past_is_forgotten_after_100_steps_but_not_what_still_holds() {
     assert_eq!((places(&view, "bo0"), places(&view, "cy0")), (vec![Some(1)], vec![]));
     let history = feed.read();
     assert_eq!((history.steps().len(), history.events().len()), (HISTORY_STEPS, 0));
-    let left: Vec<_> = history.communities().map(|(id, life)| (id, life.latest().size)).collect();
+    let left: Vec<_> = history.communities().map(|(id, life)| (id, life.size)).collect();
     assert_eq!(left, [(CommunityId(1), 20)]);
 }
 

@@ -7,11 +7,15 @@ import { formatNumber, formatTime } from "../../report/assets/text.js";
 /** How many statuses the rate of records is taken over. */
 const RATE_SPAN = 5;
 
-/** @type {Record<Health["phase"], [words: string, tone: string]>} */
+/** @type {Record<Health["phase"], [words: string, tone: string, note?: string]>} */
 const PHASES = {
-  starting: ["Starting", "warn"],
+  starting: ["Starting", "warn", "The service is connecting, and reading its saved state."],
   running: ["Live", "good"],
-  standby: ["Standing by", "warn"],
+  standby: [
+    "Standing by",
+    "warn",
+    "This replica is a spare, so it holds no feed and shows nothing.",
+  ],
 };
 
 export const connectionLight = html("span", { class: "light", role: "status" }, "Connecting");
@@ -39,6 +43,7 @@ function say(element, words) {
 /** @param {string} words @param {string} tone @param {string} warning */
 function showConnection(words, tone, warning) {
   connectionLight.className = `light ${tone}`;
+  alertBanner.className = `banner ${tone}`;
   say(connectionLight, words);
   say(alertBanner, warning);
 }
@@ -51,8 +56,10 @@ export function showDisconnected() {
 
 /** @param {Status} status @param {boolean} live Whether there is a service, or only a report. */
 export function showStatus({ health, communities, members, events, time }, live) {
-  const [words, tone] = health.problem ? ["In trouble", "bad"] : PHASES[health.phase];
-  if (live) showConnection(words, tone, health.problem ?? "");
+  const [words, tone, note] = health.problem
+    ? ["In trouble", "bad", health.problem]
+    : PHASES[health.phase];
+  if (live) showConnection(words, tone, note ?? "");
   else showConnection("Report", "", "");
   const totals = tiles([
     ["Communities", formatNumber(communities)],
