@@ -92,11 +92,6 @@ impl Actor {
     pub fn live(&self) -> &[End] {
         &self.ends[self.expired as usize..]
     }
-
-    /// How many (actor, step) nodes it has in the window.
-    pub fn nodes(&self) -> u32 {
-        self.live().iter().fold(0_u128, |steps, end| steps | 1 << (end.step % 128)).count_ones()
-    }
 }
 
 /// Every actor, by slot and by name.

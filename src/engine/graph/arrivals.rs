@@ -126,6 +126,10 @@ impl Graph {
             let end =
                 End { peer: pair[1 - side], bits: bits | role, slab, step: link.steps[side] as u8 };
             let ends = &mut self.actors[pair[side]].ends;
+            if ends.len() == ends.capacity() && ends.len() < 32 {
+                // Most actors soon have dozens, and each move to a larger block is costly.
+                ends.reserve(3 * ends.len());
+            }
             if age == 0 {
                 ends.push(end);
             } else {
@@ -166,7 +170,7 @@ impl Graph {
     #[inline]
     fn home(&mut self, id: ActorId) -> ClusterId {
         if self.partition.of(id) == ClusterId::NOWHERE {
-            let cluster = self.partition.found();
+            let cluster = self.partition.found_for_one();
             self.partition.reseat(id, 0, cluster);
             self.actors[id].slack = -1;
         }

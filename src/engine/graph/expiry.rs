@@ -22,7 +22,8 @@ impl Graph {
         let contacts = self.window.slab(0).contacts;
         self.window.open_slab();
 
-        let sweep = self.window.number().is_multiple_of(SWEEP);
+        let now = self.window.number();
+        let sweep = now.is_multiple_of(SWEEP) && now >= self.window.history() as u64;
         let mut active = 0;
         for id in self.actors.ids() {
             if id.index() + AHEAD < self.actors.slots() {
@@ -61,7 +62,7 @@ impl Graph {
     fn trim(&mut self, id: ActorId) -> bool {
         let (now, history) = (self.window.number(), self.window.history());
         let actor = &mut self.actors[id];
-        let stale = actor.ends.partition_point(|end| end.age(now) >= history);
+        let stale = actor.ends.iter().take_while(|end| end.age(now) >= history).count();
         actor.ends.drain(..stale);
         actor.expired -= stale as u32;
         if actor.ends.capacity() > 4 * actor.ends.len() {

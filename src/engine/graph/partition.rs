@@ -45,6 +45,9 @@ pub struct Cluster {
     pub volume: u64,
     /// Whether a link or a member has come or gone since the flag was last taken.
     changed: bool,
+    /// Whether it began as one actor, in the open slab. No community can be attached to it yet, so
+    /// its slot is free as soon as it is empty.
+    passing: bool,
 }
 
 /// A partition of the actors that have weight in the window.
@@ -113,6 +116,13 @@ impl Partition {
         })
     }
 
+    /// An empty cluster, for an actor on its own.
+    pub fn found_for_one(&mut self) -> ClusterId {
+        let id = self.found();
+        self.clusters[id.index()].passing = true;
+        id
+    }
+
     /// Moves an actor, in constant time. The caller keeps [`inside`](Self::inside) right.
     pub fn reseat(&mut self, actor: ActorId, strength: u32, to: ClusterId) {
         let Seat { cluster: from, place } =
@@ -123,6 +133,9 @@ impl Partition {
             members.swap_remove(place as usize);
             if let Some(last) = members.get(place as usize) {
                 self.seats[last.index()].place = place;
+            } else if members.is_empty() && std::mem::take(&mut self.clusters[from.index()].passing)
+            {
+                self.free.push(from);
             }
         }
         if to != ClusterId::NOWHERE {
@@ -151,6 +164,7 @@ impl Partition {
     pub fn recycle(&mut self) {
         self.free.clear();
         for (index, cluster) in self.clusters.iter_mut().enumerate().skip(1).rev() {
+            cluster.passing = false;
             if cluster.members.is_empty() {
                 *cluster = Cluster::default();
                 self.free.push(ClusterId(index as u32));

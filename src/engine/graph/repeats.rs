@@ -2,6 +2,8 @@
 //!
 //! A pair's links weigh 1 + ln(count) in all, or one chatty pair would be a community.
 
+use std::collections::hash_map::Entry;
+
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +23,23 @@ struct Pair {
     shapes: u16,
 }
 
+impl Pair {
+    /// The pair after one more link, and that link's [`End::bits`].
+    #[inline]
+    fn add(self, shape: u16, is_loop: bool, repeats: f32) -> (Self, u16) {
+        let distinct = if self.shapes & shape == 0 { End::DISTINCT } else { 0 };
+        let (shapes, count) = (self.shapes | shape, self.count + repeats);
+        if is_loop {
+            return (Self { shapes, ..self }, distinct);
+        }
+        let flags = distinct | if self.count == 0.0 { End::CONTACT } else { 0 };
+        let total = if count <= 1.0 { count } else { 1.0 + libm::logf(count) };
+        let owed = ((total * UNIT as f32) as u16).clamp(1, End::WEIGHT).saturating_sub(self.stored);
+        let paid = if flags == 0 && owed < LEAST_TOP_UP { 0 } else { owed };
+        (Self { count, stored: self.stored + paid, shapes }, flags | paid)
+    }
+}
+
 /// The pairs of the open step.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Repeats(HashMap<u64, Pair>);
@@ -31,24 +50,20 @@ impl Repeats {
     #[inline]
     pub fn count(&mut self, source: ActorId, target: ActorId, lag: u64, repeats: f32) -> u16 {
         let key = u64::from(source.min(target).0) << 32 | u64::from(source.max(target).0);
-        let pair = self.0.entry(key).or_default();
         let shape = if lag < 8 { 1 << (2 * lag + u64::from(source < target)) } else { 0 };
-        let mut flags = if pair.shapes & shape == 0 { End::DISTINCT } else { 0 };
-        pair.shapes |= shape;
-        if source == target {
-            return flags;
+        // A new pair is worked out before it is stored, so nothing waits for that memory.
+        match self.0.entry(key) {
+            Entry::Vacant(slot) => {
+                let (pair, bits) = Pair::default().add(shape, source == target, repeats);
+                slot.insert(pair);
+                bits
+            }
+            Entry::Occupied(mut slot) => {
+                let (pair, bits) = slot.get().add(shape, source == target, repeats);
+                slot.insert(pair);
+                bits
+            }
         }
-        if pair.count == 0.0 {
-            flags |= End::CONTACT;
-        }
-        pair.count += repeats;
-        let total = if pair.count <= 1.0 { pair.count } else { 1.0 + libm::logf(pair.count) };
-        let owed = ((total * UNIT as f32) as u16).clamp(1, End::WEIGHT).saturating_sub(pair.stored);
-        if flags == 0 && owed < LEAST_TOP_UP {
-            return 0;
-        }
-        pair.stored += owed;
-        flags | owed
     }
 
     /// How many pairs it holds.

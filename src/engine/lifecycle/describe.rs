@@ -48,13 +48,14 @@ pub fn measures(graph: &Graph, cluster: ClusterId) -> Measures {
         .warmed(graph.members(cluster), true)
         .map(|id| {
             let actor = &graph.actors[id];
-            nodes += u64::from(actor.nodes());
-            let mut sent = 0;
+            let (mut sent, mut steps) = (0, 0_u128);
             for end in actor.live() {
+                steps |= 1 << (end.step % 128);
                 let counts = end.is(End::SOURCE | End::DISTINCT);
                 self_citations += u64::from(counts & (end.peer == id));
                 sent += u64::from(counts & (graph.partition.of(end.peer) == cluster));
             }
+            nodes += u64::from(steps.count_ones());
             sent
         })
         .collect();

@@ -64,7 +64,6 @@ impl<'a> Review<'a> {
         self.recall();
         self.survey();
         self.graph.settle(|_| ());
-        self.past = Hindsight::new(self.graph, self.register);
         self.recall();
         self.publish(last);
         self.graph.partition.recycle();

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::subgraph::Pulse;
@@ -60,7 +61,7 @@ pub struct Dormant {
 pub struct Register {
     /// By cluster.
     entries: Vec<Option<Box<Entry>>>,
-    clusters: BTreeMap<CommunityId, ClusterId>,
+    clusters: HashMap<CommunityId, ClusterId>,
     /// By actor: the id last published, or 0.
     labels: Vec<u64>,
     /// Who has lately left which community, and in which slab; oldest first.
@@ -87,7 +88,10 @@ impl Register {
 
     /// Their clusters, oldest id first.
     pub fn clusters(&self) -> Vec<ClusterId> {
-        self.clusters.values().copied().collect()
+        let mut clusters: Vec<_> =
+            self.clusters.iter().map(|(&id, &cluster)| (id, cluster)).collect();
+        clusters.sort_unstable();
+        clusters.into_iter().map(|(_, cluster)| cluster).collect()
     }
 
     pub fn cluster_of(&self, id: CommunityId) -> Option<ClusterId> {
@@ -166,12 +170,12 @@ impl Register {
 
     /// The actors whose cluster is not the community that they were last said to be in.
     pub fn movers(&self, graph: &Graph) -> Vec<ActorId> {
-        let ids: Vec<_> =
-            self.entries.iter().map(|entry| entry.as_ref().map(|entry| entry.id)).collect();
-        let moved = |&actor: &ActorId| {
-            self.label(actor) != ids.get(graph.partition.of(actor).index()).copied().flatten()
-        };
-        graph.actors.ids().filter(moved).collect()
+        let mut ids = vec![0; graph.partition.slots()];
+        self.clusters.iter().for_each(|(id, cluster)| ids[cluster.index()] = id.0);
+        let labels = self.labels.iter().copied().chain(std::iter::repeat(0));
+        let moved =
+            |&(actor, label): &(ActorId, u64)| label != ids[graph.partition.of(actor).index()];
+        graph.actors.ids().zip(labels).filter(moved).map(|(actor, _)| actor).collect()
     }
 
     /// Keeps a dissolved community in mind.
