@@ -1,6 +1,6 @@
 //! Estimates the resolution of modularity from the data.
 //!
-//! Newman (2016, Phys. Rev. E 94, 052315) gives the resolution at which modularity is the likelihood
+//! Newman (2016) gives the resolution at which modularity is the likelihood
 //! of a block model, from the density of links within groups and between them. A partition always
 //! flatters the links that it was fitted to, so we count each link as it arrives, before any move.
 

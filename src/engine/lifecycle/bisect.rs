@@ -79,7 +79,7 @@ impl Bisection {
         self.previous.resize(nodes, 0.0);
         let extra = REGULARITY * self.volume / nodes as f32 + f32::EPSILON;
         // Momentum damps all that a random graph of this density would show, and so leaves a real
-        // cut standing in far fewer rounds (De Sa and others 2018, "Accelerated stochastic power iteration").
+        // cut standing in far fewer rounds.
         let links = 2.0 * self.edges.len() as f32 / nodes as f32;
         let momentum = links / ((links + 1.0) * (1.0 + REGULARITY)).powi(2);
         let rounds = ROUNDS + nodes.ilog2();

@@ -1,0 +1,158 @@
+#!/usr/bin/env python3
+"""Score `eddyline replay` beside a do-it-yourself tracker. Prints the tables of docs/accuracy.md."""
+
+import argparse
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean, median
+
+import peer
+import streams
+from scoring import KINDS, Said, Score, agreement, read_output, score
+from streams import Stream
+
+ROOT = Path(__file__).resolve().parent.parent
+PLANTED = {
+    "base": "",
+    "messages": "--messages",
+    "many": "--groups 300 --steps 80",
+    "noisy": "--inside 0.6",
+    "sparse": "--rate 0.5",
+    "sizes 10 to 150, rate 0.5": "--sizes 10 150 --rate 0.5",
+    "sizes 10 to 150, rate 6": "--sizes 10 150 --rate 6 --groups 20",
+}
+QUIET = {"quiet": "--change 0", "quiet, 2% turnover": "--change 0 --turnover 0.02"}
+GROUPED = {"highschool2013": 3_600, "workplace2015": 7_200, "r-sigs": 7_776_000}
+SHUFFLED = ("email-eu-core", "enron", "r-devel")
+
+Row = Iterable[object]
+
+
+@dataclass(frozen=True)
+class Bench:
+    binary: Path
+    data: Path
+    work: Path
+    seeds: range
+
+    def ours(self, stream: Stream, sensitivity: float = 1) -> Said:
+        out = self.work / "out"
+        flags = ["--step", f"{stream.step}s", "--sensitivity", str(sensitivity), "--out", str(out)]
+        command = [str(self.binary), "replay", str(stream.path), *flags]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return read_output(out, stream)
+
+    def all_three(self, stream: Stream) -> list[Said]:
+        return [self.ours(stream), peer.track(stream, False), peer.track(stream, True)]
+
+    def scores(self, cases: Iterable[Stream], deadline: int = 15) -> list[list[Score]]:
+        """For eddyline, the plain peer and the tuned peer: the score on each stream."""
+        rows = [[score(said, case, deadline) for said in self.all_three(case)] for case in cases]
+        return [list(column) for column in zip(*rows, strict=True)]
+
+    def planted(self, flags: str) -> Iterator[Stream]:
+        for seed in self.seeds:
+            yield streams.planted(self.binary, self.work / "in", f"{flags} --seed {seed}")
+
+    def shuffled(self, name: str) -> Iterator[Stream]:
+        for seed in self.seeds:
+            yield streams.shuffled(self.data / f"{name}.csv.gz", self.work / "in.csv", seed)
+
+
+def f1(scores: list[Score]) -> str:
+    return f"{mean(score.f1 for score in scores):.3f}"
+
+
+def false(scores: list[Score]) -> str:
+    return f"{mean(score.false for score in scores):.1f}"
+
+
+def delays(scores: list[Score], kinds: Iterable[str] = KINDS) -> str:
+    pooled = ([delay for score in scores for delay in score.delays[kind]] for kind in kinds)
+    return " / ".join(f"{median(steps):g}" if steps else "–" for steps in pooled)
+
+
+def planted_rows(bench: Bench) -> Iterator[Row]:
+    yield "Stream", "F1", "Delay", "Peer F1, plain", "Peer F1, tuned", "Peer delay, tuned"
+    for name, flags in PLANTED.items():
+        ours, plain, tuned = bench.scores(bench.planted(flags))
+        yield name, f1(ours), delays(ours), f1(plain), f1(tuned), delays(tuned)
+
+
+def calm_rows(bench: Bench) -> Iterator[Row]:
+    yield "Stream", "False alerts", "Peer, plain", "Peer, tuned"
+    for name, flags in QUIET.items():
+        yield name, *map(false, bench.scores(bench.planted(flags)))
+    for name in SHUFFLED:
+        yield f"{name}, shuffled", *map(false, bench.scores(bench.shuffled(name)))
+
+
+def group_rows(bench: Bench) -> Iterator[Row]:
+    yield "Stream", "ARI", "Peer, plain", "Peer, tuned"
+    for name, step in GROUPED.items():
+        stream = streams.real(bench.data, name, step)
+        yield name, *(f"{agreement(said, stream):.3f}" for said in bench.all_three(stream))
+
+
+def spliced_rows(bench: Bench) -> Iterator[Row]:
+    yield "Stream", "Found", "Unmatched", "Delay", "Peer found, plain", "Peer found, tuned"
+    for name, step in GROUPED.items():
+        source = streams.real(bench.data, name, step)
+        cases = (
+            streams.spliced(source, bench.work / "in.csv", seed, rewire)
+            for seed in bench.seeds
+            for rewire in (False, True)
+        )
+        columns = bench.scores(cases, deadline=10)
+        found = [f"{sum(s.found for s in c)} of {sum(s.planted for s in c)}" for c in columns]
+        unmatched = sum(score.false for score in columns[0])
+        yield name, found[0], unmatched, delays(columns[0], KINDS[:3]), *found[1:]
+
+
+def curve_rows(bench: Bench) -> Iterator[Row]:
+    yield "Sensitivity", "F1, sparse", "Delay, sparse", "False, quiet sparse", "False, shuffled"
+    for sensitivity in (0.25, 0.5, 1, 2, 4, 10):
+        sparse, quiet, shuffled = (
+            [score(bench.ours(case, sensitivity), case) for case in cases]
+            for cases in (
+                bench.planted(PLANTED["sparse"]),
+                bench.planted("--rate 0.5 --change 0"),
+                (case for name in SHUFFLED for case in bench.shuffled(name)),
+            )
+        )
+        yield sensitivity, f1(sparse), delays(sparse), false(quiet), false(shuffled)
+
+
+TABLES = {
+    "planted": planted_rows,
+    "calm": calm_rows,
+    "groups": group_rows,
+    "spliced": spliced_rows,
+    "curve": curve_rows,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=TABLES, help="print just this table")
+    parser.add_argument("--binary", type=Path, default=ROOT / "target/release/eddyline")
+    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data")
+    parser.add_argument("--first-seed", type=int, default=501)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as work:
+        seeds = range(args.first_seed, args.first_seed + 5)
+        bench = Bench(args.binary, args.data, Path(work), seeds)
+        for name in [args.only] if args.only else TABLES:
+            for at, row in enumerate(TABLES[name](bench)):
+                cells = list(map(str, row))
+                print("|", " | ".join(cells), "|", flush=True)
+                if at == 0:
+                    print("|---" + "|--:" * (len(cells) - 1) + "|")
+            print()
+
+
+if __name__ == "__main__":
+    main()
