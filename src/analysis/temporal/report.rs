@@ -169,8 +169,11 @@ impl Findings<'_> {
         let chart = Chart::new(Axis::linear("lifetime"), Axis::linear("membership")).series(dots);
         let correlation = self.summary.lifetime_membership_correlation;
         let correlation = correlation.map_or(String::new(), |r| format!(" Pearson's r is {r:.2}."));
-        Figure::new("Lifetime against membership", chart)
-            .caption(format!("A disc's area grows with the logarithm of its actors.{correlation}"))
+        let thinned =
+            if counts.len() > DOTS { " Only a sample of the discs is drawn." } else { "" };
+        Figure::new("Lifetime against membership", chart).caption(format!(
+            "A disc's area grows with the logarithm of its actors.{correlation}{thinned}"
+        ))
     }
 }
 
