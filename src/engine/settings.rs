@@ -20,7 +20,7 @@ pub struct Settings {
     pub resolution: Option<f64>,
     /// The fewest actors that make a community, at least 2.
     pub min_size: u32,
-    /// The most links in one feed's window. Records past it are rejected.
+    /// The most links, actors and items, taken together, in one feed. Records past it are rejected.
     pub max_links: u64,
 }
 

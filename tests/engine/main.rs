@@ -7,4 +7,5 @@ mod harness;
 mod invariants;
 mod links;
 mod objective;
+mod settings;
 mod time;
