@@ -29,7 +29,7 @@ fn a_live_merge_leads_from_the_list_to_its_evidence() {
 
     let mut story = Story::of_three(&view, None);
     browser.see_count(".band", 3);
-    browser.see(".figure", "#2 bo0, bo1, bo2");
+    browser.see(".figure", "#2: bo0, bo1, bo2");
     let merge = story.merge(1, 2);
     story.wait(1);
     browser.see_count(".mark.merge", 1);
@@ -47,7 +47,7 @@ fn a_live_merge_leads_from_the_list_to_its_evidence() {
     assert_eq!(browser.texts("[aria-label='Ties since'] .carrier"), ["ana0", "bo0"]);
 
     browser.click(".part .community", "#2");
-    browser.see(".title", "most of its members went to #1 ana0");
+    browser.see(".title", "most of its members went to #1: ana0");
     browser.see("[aria-label='Actors by time']", "bo7");
 }
 
@@ -62,8 +62,8 @@ fn an_actor_is_found_by_keyboard_alone() {
     browser.see_count("a.found", 8);
     browser.press(&format!("3{}", Key::Enter));
     browser.see("h1", "bo3");
-    browser.see(".title", "In #1 ana0");
-    browser.see("[aria-label='Where they have been']", "#2 bo0, bo1, bo2");
+    browser.see(".title", "In #1: ana0");
+    browser.see("[aria-label='Where they have been']", "#2: bo0, bo1, bo2");
     browser.see_count(".events a", 2);
 
     browser.press(&format!("{}{}", Key::Tab, Key::Enter));

@@ -63,10 +63,24 @@ export function columnTicks(names, x, width) {
 }
 
 /**
- * Labels under `bottom`, each kept within `width`, with grid lines from `top`.
+ * Labels under `bottom`, each kept within `width`, with grid lines from `top`. If they would
+ * touch, some are left out.
  * @param {Ticks} ticks @param {number} top @param {number} bottom @param {number} width
+ * @returns {SVGGElement}
  */
 export function bottomAxis(ticks, top, bottom, width) {
+  const crowded = d3
+    .pairs(ticks)
+    .some(
+      ([[a, one], [b, other]]) => Math.abs(b - a) < (textWidth(one) + textWidth(other)) / 2 + 3,
+    );
+  if (crowded)
+    return bottomAxis(
+      ticks.filter((_, at) => at % 2 === 0),
+      top,
+      bottom,
+      width,
+    );
   const marks = ticks.map(([x, text]) => {
     const half = textWidth(text) / 2;
     const middle = Math.max(half, Math.min(width - half, x));

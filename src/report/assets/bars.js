@@ -3,7 +3,7 @@
 import { canvas, label, leftAxis, legend, scaleFor, sideTitle, ticksFor } from "./axes.js";
 import { svg } from "./dom.js";
 import { paintOf } from "./paint.js";
-import { fitText, formatNumber, textWidth, widest } from "./text.js";
+import { fitText, formatNumber, widest } from "./text.js";
 
 /** @param {Bars} bars @returns {Drawing} */
 export function drawBars({ label: title, groups, series }) {
@@ -20,6 +20,7 @@ export function drawBars({ label: title, groups, series }) {
     const thickness = Math.min(56, (pitch * 0.8) / series.length);
     const middle = (/** @type {number} */ group) => left + (group + 0.5) * pitch;
 
+    const numbered = widest(values.map(formatNumber), Infinity) <= thickness;
     const marks = series.map(([name, each], index) =>
       each.map((value, group) => {
         if (value === null) return null;
@@ -30,7 +31,7 @@ export function drawBars({ label: title, groups, series }) {
         const height = Math.max(1, Math.abs(y(value) - y(0)));
         return [
           svg("rect", { ...box, height, $fill: paintOf(index + 1), "data-tip": tip }),
-          textWidth(text) <= thickness && label(x + box.width / 2, head - 9, text, "middle"),
+          numbered && label(x + box.width / 2, head - 9, text, "middle"),
         ];
       }),
     );

@@ -115,7 +115,7 @@ function epitaph(lane, below, { x, thickness, right, bend, parentOf }) {
   const inside = placed(start + 4, straight);
   if (straight > 80 && Math.min(...inside.under) >= 16) return { ...inside, dy: 0 };
   const length = Math.min(EPITAPH, Math.max(48, right / 4), textWidth(laneName(lane)));
-  const beside = placed(Math.max(0, Math.min(start, right - length)), length);
+  const beside = placed(Math.max(10, Math.min(start, right - length)), length);
   return { ...beside, dy: (below ? 1 : -1) * (Math.max(0, ...beside.under) / 2 + 9) };
 }
 
@@ -197,7 +197,17 @@ export function drawFlow(flow) {
           })
         : label(right + 10, lane.y, fitText(laneName(lane), gutter));
       const href = linkTo("communities", lane.band.community);
-      return svg("a", { href, "data-tip": laneName(lane) }, text);
+      // A name between two bands takes a dot of its own band's colour.
+      const dot =
+        name &&
+        name.dy !== 0 &&
+        svg("circle", {
+          cx: name.x - 6,
+          cy: lane.y + name.dy,
+          r: 3,
+          $fill: paintOf(lane.band.community),
+        });
+      return svg("a", { href, "data-tip": laneName(lane) }, dot, text);
     });
     const marks = [...byColumn].map(([column, events]) =>
       events.map((event) => {

@@ -23,9 +23,9 @@ export function leadersOf(members = []) {
   return members.slice(0, 3).join(", ");
 }
 
-/** "#7 ana, bo, cy". @param {number} community @param {string[]} [members] */
+/** "#7: ana, bo, cy". @param {number} community @param {string[]} [members] */
 export function communityName(community, members) {
-  return `#${community} ${leadersOf(members)}`.trim();
+  return [`#${community}`, leadersOf(members)].filter(Boolean).join(": ");
 }
 
 /** @param {Paint} paint */
