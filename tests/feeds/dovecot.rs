@@ -2,14 +2,15 @@
 
 use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use tempfile::TempDir;
+
+use crate::support::{PATIENCE, command, free_port, wait_until};
 
 /// The account's name.
 pub const USER: &str = "watcher";
@@ -36,8 +37,7 @@ impl Dovecot {
             return None;
         };
         let dir = tempfile::tempdir().unwrap();
-        let ports = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [tls_port, plain_port] = ports.map(|port| port.local_addr().unwrap().port());
+        let (tls_port, plain_port) = (free_port(), free_port());
         configure(dir.path(), tls_port, plain_port);
         let child = spawn(&program, dir.path());
         let mut server = Self { dir, program, child, tls_port, plain_port };
@@ -68,7 +68,7 @@ impl Dovecot {
     /// Runs IMAP commands as the user, and returns all that the server said.
     pub fn commands(&self, commands: &[&str]) -> String {
         let mut stream = TcpStream::connect(("127.0.0.1", self.plain_port)).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
         let mut lines = BufReader::new(stream.try_clone().unwrap()).lines();
         let mut said = String::new();
         for command in [format!("LOGIN {USER} {PASSWORD}").as_str()].iter().chain(commands) {
@@ -98,12 +98,10 @@ impl Dovecot {
     }
 
     fn await_greeting(&mut self) {
-        let deadline = Instant::now() + Duration::from_secs(120);
-        while TcpStream::connect(("127.0.0.1", self.plain_port)).is_err() {
-            let alive = self.child.try_wait().unwrap().is_none();
-            assert!(alive && Instant::now() < deadline, "Dovecot did not start: {}", self.log());
-            std::thread::sleep(Duration::from_millis(20));
-        }
+        wait_until("Dovecot to listen", || {
+            assert!(self.child.try_wait().unwrap().is_none(), "Dovecot ended: {}", self.log());
+            TcpStream::connect(("127.0.0.1", self.plain_port)).is_ok()
+        });
         self.commands(&[]);
     }
 
@@ -122,7 +120,7 @@ impl Drop for Dovecot {
 }
 
 fn spawn(program: &Path, dir: &Path) -> Child {
-    let mut command = Command::new(program);
+    let mut command = command(program);
     command.arg("-F").arg("-c").arg(dir.join("dovecot.conf")).stdin(Stdio::null());
     command.spawn().unwrap()
 }
