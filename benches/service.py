@@ -13,6 +13,7 @@ import contextlib
 import itertools
 import json
 import os
+import random
 import signal
 import socket
 import statistics
@@ -226,6 +227,24 @@ def live(brokers: str, lines: list[bytes], partitions: int, rate: float) -> list
     ]
 
 
+def newcomers(steps: int) -> list[bytes]:
+    """Fifty groups of twenty, of whom one leaves for good at each step, and one is new."""
+    rng, lines = random.Random(1), []
+    for step, turn in itertools.product(range(steps), range(2_000)):
+        group = rng.randrange(50)
+        source, target = (f"{group}-{step + rng.randrange(20)}" for _ in range(2))
+        second = 1_000_000_000 + step * 86_400 + turn * 43
+        lines.append(f'{{"source":"{source}","source_time":{second},"target":"{target}"}}'.encode())
+    return lines
+
+
+def peak_on(brokers: str, lines: list[bytes], partitions: int) -> float:
+    source = Input(brokers, partitions)
+    source.send(lines)
+    source.producer.flush()
+    return backlog(source)[2]
+
+
 def column(brokers: str, events: Path, partitions: int, runs: int, work: Path) -> dict[str, str]:
     lines = events.read_bytes().splitlines()
     source = Input(brokers, partitions)
@@ -240,6 +259,8 @@ def column(brokers: str, events: Path, partitions: int, runs: int, work: Path) -
         ("`run`, events a second", f"{len(lines) / wall:,.0f}"),
         ("`run`, peak memory", f"{peak:.0f} MiB"),
     ]
+    short, long = (peak_on(brokers, newcomers(steps), partitions) for steps in (200, 2_000))
+    rows.append(("ever-new actors, peak at 0.4M and 4M events", f"{short:.0f} and {long:.0f} MiB"))
     return dict(rows + live(brokers, lines, partitions, len(lines) / wall / 10))
 
 

@@ -1,6 +1,7 @@
 //! The [`Log`] and [`StateLog`] ports: a shard's transactions, and its state read back.
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, anyhow, bail};
@@ -95,6 +96,21 @@ impl StateLog for Replayer<'_> {
     }
 }
 
+/// Tells another thread how long a commit has been under way.
+#[derive(Debug, Default)]
+pub struct Stopwatch(Mutex<Option<Instant>>);
+
+impl Stopwatch {
+    /// The time so far, which is zero between commits.
+    pub fn read(&self) -> Duration {
+        self.0.lock().expect("no holder panics").map_or(Duration::ZERO, |began| began.elapsed())
+    }
+
+    fn set(&self, began: Option<Instant>) {
+        *self.0.lock().expect("no holder panics") = began;
+    }
+}
+
 /// A shard's transactional producer.
 pub struct ShardLog<'a> {
     producer: BaseProducer<Context>,
@@ -104,6 +120,7 @@ pub struct ShardLog<'a> {
     group: ConsumerGroupMetadata,
     input: String,
     outputs: [String; Topic::ALL.len()],
+    stopwatch: Option<&'a Stopwatch>,
 }
 
 impl<'a> ShardLog<'a> {
@@ -121,7 +138,13 @@ impl<'a> ShardLog<'a> {
             state,
             input: kafka.input.clone(),
             outputs: Topic::ALL.map(|topic| kafka.topic(topic.as_str())),
+            stopwatch: None,
         })
+    }
+
+    /// Runs `stopwatch` during each commit.
+    pub fn timed_by(self, stopwatch: &'a Stopwatch) -> Self {
+        Self { stopwatch: Some(stopwatch), ..self }
     }
 
     fn write(&self, transaction: Transaction) -> KafkaResult<()> {
@@ -213,8 +236,11 @@ impl Log for ShardLog<'_> {
 
     fn commit(&mut self, transaction: Transaction) -> Result<()> {
         while self.state.consumer.poll(Duration::ZERO).is_some() {}
+        self.stopwatch.inspect(|stopwatch| stopwatch.set(Some(Instant::now())));
+        let written = self.write(transaction);
+        self.stopwatch.inspect(|stopwatch| stopwatch.set(None));
         // There is no abort: the next `open` does that, and also settles a commit in doubt.
-        self.write(transaction).map_err(|error| {
+        written.map_err(|error| {
             let cause = self.producer.context().take_undelivered();
             failure("commit", cause.unwrap_or(error))
         })

@@ -81,7 +81,8 @@ impl Queue {
         let count = unsafe {
             sys::rd_kafka_consume_batch_queue(self.queue.as_ptr(), 0, messages.as_mut_ptr(), BATCH)
         };
-        for &pointer in &messages[..count.max(0) as usize] {
+        let messages = &messages[..count.max(0) as usize];
+        for &pointer in messages {
             // SAFETY: the message and its `len` bytes of payload are ours until we destroy it, and
             // `each` cannot keep the borrow.
             unsafe {
@@ -98,8 +99,12 @@ impl Queue {
                     RDKafkaErrorCode::PartitionEOF => Item::End(message.offset),
                     code => Item::Error(code),
                 });
-                sys::rd_kafka_message_destroy(pointer);
             }
+        }
+        // This takes atomic steps, each of which would wait for what `each` had just written.
+        for &pointer in messages {
+            // SAFETY: the message is ours, and is not used again.
+            unsafe { sys::rd_kafka_message_destroy(pointer) };
         }
     }
 

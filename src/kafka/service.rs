@@ -51,7 +51,7 @@ pub(super) struct Shared {
     pub telemetry: Telemetry,
     /// How many partitions the input topic had when last asked.
     pub partitions: AtomicU32,
-    stop: CancellationToken,
+    pub stop: CancellationToken,
     failure: Mutex<Option<anyhow::Error>>,
 }
 
@@ -165,11 +165,11 @@ impl Shared {
     fn watch(&self, workers: &Mutex<Workers>) {
         while !self.stop.is_cancelled() {
             let answer = self.probe();
-            let turn = workers.lock().expect("no holder panics").longest_turn();
+            let commit = workers.lock().expect("no holder panics").longest_commit();
             match answer {
                 Err(error) => self.telemetry.broker_down(error),
-                Ok(_) if turn > SLOW => {
-                    self.telemetry.broker_down(format_args!("a commit has taken {turn:.0?}"));
+                Ok(_) if commit > SLOW => {
+                    self.telemetry.broker_down(format_args!("a commit has taken {commit:.0?}"));
                 }
                 Ok(_) => self.telemetry.broker_up(),
             }

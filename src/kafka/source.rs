@@ -15,7 +15,7 @@ use crate::pipeline::ports::{Fetched, Progress, Source};
 
 /// Each partition has its own queue, so these bound what is fetched ahead of a slow shard.
 const DEFAULTS: [(&str, &str); 5] = [
-    ("queued.min.messages", "20000"),
+    ("queued.min.messages", "50000"),
     ("queued.max.messages.kbytes", "4096"),
     ("max.partition.fetch.bytes", "1048576"),
     // A partition whose queue was full is not fetched for this long: by default, a second.

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::log::ShardLog;
+use super::log::{ShardLog, Stopwatch};
 use super::service::Shared;
 use super::source::Partitions;
 use crate::pipeline::{Halt, Layout, Prefetch, Reader, Shard};
@@ -42,8 +42,7 @@ struct Worker {
 #[derive(Default)]
 struct Control {
     ending: OnceLock<Ending>,
-    /// When the turn that is under way began.
-    turn: Mutex<Option<Instant>>,
+    commit: Stopwatch,
 }
 
 impl Workers {
@@ -64,7 +63,10 @@ impl Workers {
             if let Some(previous) = previous {
                 let _ = previous.thread.join();
             }
+            // A release build aborts on a panic. Any other must not go on without the shard.
+            let guard = job.shared.stop.clone().drop_guard();
             job.run(&mut report);
+            guard.disarm();
         });
         match thread {
             Ok(thread) => _ = self.workers.insert(shard, Worker { thread, control }),
@@ -94,15 +96,9 @@ impl Workers {
         );
     }
 
-    /// How long the slowest worker has been on one turn, which only a commit can make long.
-    pub fn longest_turn(&self) -> Duration {
-        let working =
-            || self.workers.values().filter(|worker| worker.control.ending.get().is_none());
-        if working().any(|worker| worker.thread.is_finished()) {
-            self.shared.halt(anyhow::anyhow!("a shard's thread has ended"));
-        }
-        let began = |worker: &Worker| *worker.control.turn.lock().expect("no holder panics");
-        working().filter_map(began).min().map_or(Duration::ZERO, |began| began.elapsed())
+    /// How long the slowest of the commits under way has taken.
+    pub fn longest_commit(&self) -> Duration {
+        self.workers.values().map(|worker| worker.control.commit.read()).max().unwrap_or_default()
     }
 }
 
@@ -118,10 +114,10 @@ impl Job {
         let mut backoff = BACKOFF.0;
         while self.ending().is_none() {
             let began = Instant::now();
-            let result = self.work(report);
-            self.mark_turn(None);
-            match result {
+            match self.work(report) {
                 Ok(()) => {}
+                // The new owner may have changed the state while this one was reading it.
+                Err(_) if self.ending() == Some(Ending::Abandon) => {}
                 Err(error) if error.is::<Halt>() => {
                     return self.shared.halt(error.context(format!("shard {}", self.shard)));
                 }
@@ -147,7 +143,7 @@ impl Job {
         let partitions =
             super::topics::input_partitions(&config.kafka, cluster.partitions(&input)?)?;
         let layout = Layout { input, partitions, shards, shard };
-        let log = ShardLog::open(&config.kafka, cluster, shard)?;
+        let log = ShardLog::open(&config.kafka, cluster, shard)?.timed_by(&self.control.commit);
         let mut shard = Shard::open(log, config, &layout, audience, report)?;
 
         let (positions, shared) = (shard.positions().to_vec(), Arc::clone(&self.shared));
@@ -157,9 +153,7 @@ impl Job {
         })?;
         while self.ending().is_none() && seen.load(Ordering::Relaxed) <= partitions {
             let now = Instant::now();
-            self.mark_turn(Some(now));
             let next = shard.turn(&mut input, now)?.unwrap_or(now + Duration::from_secs(1));
-            self.mark_turn(None);
             if next > now {
                 thread::park_timeout(next.saturating_duration_since(Instant::now()));
             }
@@ -170,9 +164,5 @@ impl Job {
 
     fn ending(&self) -> Option<Ending> {
         self.control.ending.get().copied()
-    }
-
-    fn mark_turn(&self, began: Option<Instant>) {
-        *self.control.turn.lock().expect("no holder panics") = began;
     }
 }

@@ -16,7 +16,7 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn put(&self, out: &mut Vec<u8>) {
         put_number(self.offset as u64, out);
         put_number(self.early, out);
@@ -25,7 +25,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Takes one off the front of `bytes`.
-    #[inline]
+    #[inline(always)]
     pub fn take(bytes: &mut &'a [u8]) -> Result<Self, Corrupt> {
         Ok(Self {
             offset: i64::try_from(take_number(bytes)?).map_err(|_| Corrupt)?,
@@ -35,13 +35,13 @@ impl<'a> Frame<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn decode(&self) -> Result<Record<'a>, Corrupt> {
         binary::take(&mut &*self.record)
     }
 
     /// A time by which a record dated `time` existed.
-    #[inline]
+    #[inline(always)]
     pub fn sent(&self, time: Timestamp) -> Timestamp {
         Timestamp::from_micros(time.micros().saturating_sub_unsigned(self.early))
     }

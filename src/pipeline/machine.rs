@@ -10,9 +10,9 @@ use super::publish::Said;
 use crate::config::Config;
 use crate::engine::{Settings, Stats};
 use crate::intake::{Guard, Held, Router, Verdict};
-use crate::model::{Name, Record, Span};
+use crate::model::{Name, Record, Span, Timestamp};
 use crate::wire::binary::{self, Corrupt};
-use crate::wire::{Origin, Rejected, encode_record};
+use crate::wire::{Fault, Origin, Rejected, encode_record};
 
 /// Which part of the input a shard reads.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -227,27 +227,31 @@ impl Machine {
         let mut engines = Engines { router: &mut self.router, positions: &self.positions, said };
         while !frames.is_empty() {
             let frame = Frame::take(&mut frames)?;
-            let record = frame.decode()?;
+            // A record is large, so it is used where it was decoded, and never moved.
+            let Ok(record) = &frame.decode() else { return Err(Corrupt) };
             let origin = Origin::Kafka { partition, offset: frame.offset };
             let sent = frame.sent(record.time);
-            let passes = self.guard.offer(&record, frame.text, origin, sent, &mut verdicts);
+            let passes = self.guard.offer(record, frame.text, origin, sent, &mut verdicts);
             judged(&frame, !passes);
             let alone = self.positions.len() == 1;
             if passes && alone && verdicts.is_empty() {
-                engines.push(&record, frame.text, origin);
+                engines.push(record, frame.text, origin);
             } else if passes || verdicts.iter().any(|of| matches!(of, Verdict::Release(_))) {
-                let mut feed = self.merge.feed(record.feed.as_deref().unwrap_or_default());
+                let mut feed = self.merge.feed(record.feed.as_deref());
                 if passes {
                     feed.push(lane, record.time, &frame);
                 }
-                verdicts
-                    .drain(..)
-                    .try_for_each(|verdict| engines.obey(verdict, Some(&mut feed)))?;
+                engines.obey(&mut verdicts, &mut feed)?;
                 while let Some(released) = feed.pop(None) {
                     engines.push_frame(released.lane, &released.frame)?;
                 }
             } else {
-                verdicts.drain(..).try_for_each(|verdict| engines.obey(verdict, None))?;
+                // A feed gets no queues for a record that was refused, or anyone could add to them.
+                for verdict in verdicts.drain(..) {
+                    if let Verdict::Reject { rejected, .. } = verdict {
+                        engines.said.rejected.push(rejected);
+                    }
+                }
             }
         }
         self.positions[lane].1 = next;
@@ -259,20 +263,17 @@ impl Machine {
         let (before, mut verdicts, mut any) = (said.outputs.len(), Vec::new(), false);
         let mut engines = Engines { router: &mut self.router, positions: &self.positions, said };
         for name in self.merge.waiting_feeds() {
-            let mut feed = self.merge.feed(&name);
+            let mut feed = self.merge.feed(name.as_deref());
             if waiver.max_span.is_some_and(|most| feed.span() > most) {
                 continue;
             }
             while let Some(released) = feed.pop(Some(waiver)) {
-                let record = engines.push_frame(released.lane, &released.frame)?;
+                let time = engines.push_frame(released.lane, &released.frame)?;
                 // Time now moves without some lane, whose held records may cease to be jumps.
                 if self.guard.held() > 0 {
-                    self.guard.follow(record.feed.as_deref(), record.time, &mut verdicts);
+                    self.guard.follow(name.as_deref(), time, &mut verdicts);
                 }
-                drop(record);
-                verdicts
-                    .drain(..)
-                    .try_for_each(|verdict| engines.obey(verdict, Some(&mut feed)))?;
+                engines.obey(&mut verdicts, &mut feed)?;
                 any = true;
             }
             feed.shrink();
@@ -296,39 +297,49 @@ struct Engines<'m> {
 }
 
 impl Engines<'_> {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, record: &Record<'_>, text: &[u8], origin: Origin) {
         if let Err(fault) = self.router.push(record, &mut self.said.outputs) {
-            let mut text = text.to_vec();
-            if text.is_empty() {
-                encode_record(record, &mut text);
-            }
-            self.said.rejected.push(Rejected::new(fault, &text, origin));
+            self.reject(fault, record, text, origin);
         }
     }
 
-    #[inline]
-    fn push_frame<'a>(&mut self, lane: usize, frame: &Frame<'a>) -> Result<Record<'a>, Corrupt> {
-        let record = frame.decode()?;
+    /// Returns the record's time.
+    #[inline(always)]
+    fn push_frame(&mut self, lane: usize, frame: &Frame<'_>) -> Result<Timestamp, Corrupt> {
+        let Ok(record) = &frame.decode() else { return Err(Corrupt) };
         let origin = Origin::Kafka { partition: self.positions[lane].0, offset: frame.offset };
-        self.push(&record, frame.text, origin);
-        Ok(record)
+        self.push(record, frame.text, origin);
+        Ok(record.time)
     }
 
-    /// Queues a record that the guard released, or notes one that it rejected.
     #[cold]
-    fn obey(&mut self, verdict: Verdict, feed: Option<&mut Feed<'_>>) -> Result<(), Corrupt> {
-        match (verdict, feed) {
-            (Verdict::Reject { rejected, .. }, _) => self.said.rejected.push(rejected),
-            (Verdict::Release(Held { record, text, origin }), Some(feed)) => {
-                let Origin::Kafka { partition, offset } = origin else { return Err(Corrupt) };
-                let lane = self.positions.iter().position(|lane| lane.0 == partition);
-                let mut bytes = Vec::new();
-                binary::put(&record, &mut bytes);
-                let frame = Frame { offset, early: 0, record: &bytes, text: &text };
-                feed.push(lane.ok_or(Corrupt)?, record.time, &frame);
+    fn reject(&mut self, fault: Fault, record: &Record<'_>, text: &[u8], origin: Origin) {
+        let mut text = text.to_vec();
+        if text.is_empty() {
+            encode_record(record, &mut text);
+        }
+        self.said.rejected.push(Rejected::new(fault, &text, origin));
+    }
+
+    /// Queues the records that the guard released, and notes those that it rejected.
+    #[inline]
+    fn obey(&mut self, verdicts: &mut Vec<Verdict>, feed: &mut Feed<'_>) -> Result<(), Corrupt> {
+        if verdicts.is_empty() {
+            return Ok(());
+        }
+        for verdict in verdicts.drain(..) {
+            match verdict {
+                Verdict::Reject { rejected, .. } => self.said.rejected.push(rejected),
+                Verdict::Release(Held { record, text, origin }) => {
+                    let Origin::Kafka { partition, offset } = origin else { return Err(Corrupt) };
+                    let lane = self.positions.iter().position(|lane| lane.0 == partition);
+                    let mut bytes = Vec::new();
+                    binary::put(&record, &mut bytes);
+                    let frame = Frame { offset, early: 0, record: &bytes, text: &text };
+                    feed.push(lane.ok_or(Corrupt)?, record.time, &frame);
+                }
             }
-            (Verdict::Release(_), None) => return Err(Corrupt),
         }
         Ok(())
     }

@@ -18,8 +18,8 @@ const MAX_TEXT: usize = 1024;
 /// The records that wait for other lanes.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Merge {
-    /// By name; the unnamed feed has the empty one.
-    feeds: BTreeMap<Name, Vec<Queue>>,
+    unnamed: Vec<Queue>,
+    named: BTreeMap<Name, Vec<Queue>>,
     loads: Vec<Load>,
 }
 
@@ -95,30 +95,33 @@ impl Merge {
     }
 
     /// The feeds that have records waiting.
-    pub fn waiting_feeds(&self) -> Vec<Name> {
+    pub fn waiting_feeds(&self) -> Vec<Option<Name>> {
         let waiting = |queues: &[Queue]| queues.iter().any(|queue| !queue.entries.is_empty());
-        self.feeds.iter().filter(|feed| waiting(feed.1)).map(|feed| feed.0.clone()).collect()
+        let named =
+            self.named.iter().filter(|feed| waiting(feed.1)).map(|feed| Some(feed.0.clone()));
+        waiting(&self.unnamed).then_some(None).into_iter().chain(named).collect()
     }
 
     /// The lane and offset of the first record in each queue.
     pub fn fronts(&self) -> impl Iterator<Item = (usize, i64)> {
         let front = |queue: &Queue| Some((queue.lane, queue.entries.front()?.offset));
-        self.feeds.values().flatten().filter_map(front)
+        self.queues().filter_map(front)
     }
 
     /// One feed's queues.
     #[inline]
-    pub fn feed(&mut self, name: &str) -> Feed<'_> {
-        if !self.feeds.contains_key(name) {
-            self.feeds.insert(name.into(), Vec::new());
-        }
-        Feed { queues: self.feeds.get_mut(name).expect("just added"), loads: &mut self.loads }
+    pub fn feed(&mut self, name: Option<&str>) -> Feed<'_> {
+        let queues = match name {
+            None => &mut self.unnamed,
+            Some(name) => self.named.entry(name.into()).or_default(),
+        };
+        Feed { queues, loads: &mut self.loads }
     }
 
     /// Whether the parts agree with each other. Call it on a merge that was read from storage.
     pub fn is_sound(&self, lanes: usize) -> bool {
         let mut loads = vec![Load::default(); lanes];
-        for queue in self.feeds.values().flatten() {
+        for queue in self.queues() {
             let Some(load) = loads.get_mut(queue.lane) else { return false };
             load.records += queue.entries.len();
             load.weight += queue.entries.iter().map(Entry::weight).sum::<usize>();
@@ -128,6 +131,10 @@ impl Merge {
             }
         }
         loads == self.loads
+    }
+
+    fn queues(&self) -> impl Iterator<Item = &Queue> {
+        self.unnamed.iter().chain(self.named.values().flatten())
     }
 }
 
@@ -163,7 +170,7 @@ impl Feed<'_> {
     }
 
     /// Takes the earliest record, if it may go. Takes time in the number of lanes.
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self, waiver: Option<&Waiver>) -> Option<Released<'_>> {
         let shown = |queue: &Queue| !queue.entries.is_empty();
         let complete = self.queues.len() == self.loads.len() && self.queues.iter().all(shown);

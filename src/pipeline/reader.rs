@@ -60,16 +60,16 @@ impl<S: Source> Input for Reader<S> {
                 batch.frames.reserve(self.capacity + self.capacity / 8);
             }
             batch.records += 1;
-            match self.decoder.decode(text) {
+            match &self.decoder.decode(text) {
                 Ok(decoded) => {
                     record.clear();
-                    binary::put(&decoded, &mut record);
+                    binary::put(decoded, &mut record);
                     let early = (decoded.time.micros() - sent.micros()).max(0) as u64;
                     Frame { offset, early, record: &record, text }.put(&mut batch.frames);
                 }
                 Err(fault) => {
                     let origin = Origin::Kafka { partition: *partition, offset };
-                    batch.rejected.push(Rejected::new(fault, text, origin));
+                    batch.rejected.push(Rejected::new(fault.clone(), text, origin));
                 }
             }
         })?;

@@ -13,8 +13,10 @@ use crate::model::Name;
 use crate::view::View;
 
 /// The machine, and after it each of its feeds' history in the view.
-pub fn snapshot(machine: &Machine, view: &View) -> Vec<u8> {
-    let mut bytes = postcard::to_stdvec(machine).expect("a machine can be serialized");
+/// `likely` is a guess at its size.
+pub fn snapshot(machine: &Machine, view: &View, likely: usize) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(likely);
+    postcard::to_io(machine, &mut bytes).expect("a vector takes any bytes");
     for (feed, _) in machine.feeds() {
         put_bytes(&view.export(feed), &mut bytes);
     }

@@ -24,7 +24,7 @@ const BACKLOG_PACE: Duration = Duration::from_millis(500);
 /// A shard that is this many records behind has a backlog.
 const BACKLOG: u64 = 100_000;
 /// A transaction commits at once when its journal, outputs or rejections reach these.
-const MAX_JOURNAL_BYTES: usize = 8 << 20;
+const MAX_JOURNAL_BYTES: usize = 4 << 20;
 const MAX_OUTPUTS: usize = 50_000;
 const MAX_REJECTED: usize = 1_000;
 
@@ -207,7 +207,7 @@ impl<'a, L: Log> Shard<'a, L> {
 
     /// Starts a snapshot, or with `hurry` commits the whole of it. Nothing may be uncommitted.
     fn snapshot(&mut self, hurry: bool) -> Result<()> {
-        let bytes = recovery::snapshot(&self.machine, &self.audience.view);
+        let bytes = recovery::snapshot(&self.machine, &self.audience.view, self.writer.bytes());
         self.writer.begin_snapshot(bytes, self.log.state_end()?);
         if hurry { self.commit(true) } else { Ok(()) }
     }

@@ -1,7 +1,7 @@
 //! The seeded simulation: however often and wherever the pipeline dies, it says what an unbroken
 //! run says, once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use eddyline::model::{Community, Record, Timestamp};
 use eddyline::wire::{Message, Topic};
@@ -23,11 +23,30 @@ fn litter(sim: &mut Sim) -> usize {
     4 * sim.world().input.len()
 }
 
+/// Gives a stream fractional weights, and turns some of its links into items and co-appearances.
+fn vary(stream: &mut Stream) {
+    let mut latest = HashMap::new();
+    for (n, record) in stream.iter_mut().enumerate() {
+        record.weight = [1.0, 0.7, 1.0 / 3.0, 2.1][n % 4];
+        record.id = Some(format!("m{n}").into());
+        if n % 3 == 0 {
+            let target = record.targets.pop().unwrap();
+            record.cites.extend(latest.get(&target).cloned());
+            record.resource = (n % 9 == 0).then_some(target);
+        }
+        latest.insert(record.source.clone(), record.id.clone().unwrap());
+    }
+}
+
 fn survives(partitions: usize, rate: Option<f64>) {
     let mut died = BTreeSet::new();
     for seed in 0..12 {
         let case = format!("seed {seed}");
-        let input = deal(&teams(seed, 32), partitions);
+        let mut stream = teams(seed, 32);
+        if seed % 3 == 0 {
+            vary(&mut stream);
+        }
+        let input = deal(&stream, partitions);
         let [mut unbroken, mut broken] = [(); 2].map(|()| Sim::new(seed, &input));
         let bad = litter(&mut unbroken);
         litter(&mut broken);

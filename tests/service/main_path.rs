@@ -105,11 +105,13 @@ fn bad_records_are_rejected_and_change_no_event() {
 fn a_record_dated_after_its_kafka_timestamp_is_from_the_future() {
     let broker = Broker::shared();
     let rig = Rig::new(&broker, "stamped", 1);
-    let stamped = |dated: i64, sent: i64| Message {
-        timestamp: Some(day_start(sent).seconds() * 1_000),
-        ..Message::new(json(&Record::link("x", day_start(dated), "y")))
+    // Both were sent three days ago, which the broker's retention allows.
+    let sent = jiff::Timestamp::now().as_second() - 3 * DAY;
+    let stamped = |dated: i64| Message {
+        timestamp: Some(sent * 1_000),
+        ..Message::new(json(&Record::link("x", Timestamp::from_seconds(dated), "y")))
     };
-    broker.send(&rig.input, [stamped(0, 0), stamped(1, 0)]);
+    broker.send(&rig.input, [stamped(sent + 60), stamped(sent + DAY)]);
     let _replica = rig.start(&[]);
     rig.catch_up(&broker);
     let rejected = rig.values::<Rejected>(&broker, "rejected");

@@ -56,6 +56,11 @@ impl Writer {
         self.journal_bytes > 0
     }
 
+    /// The size of the snapshot and the journal together, which the next snapshot will seldom pass.
+    pub fn bytes(&self) -> usize {
+        self.snapshot_bytes + self.journal_bytes
+    }
+
     pub fn wants_snapshot(&self) -> bool {
         self.unfinished.is_none()
             && self.journal_bytes > MIN_JOURNAL_BYTES.max(JOURNAL_RATIO * self.snapshot_bytes)
