@@ -109,8 +109,9 @@ pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Record<'static>
     take(&mut bytes.as_slice()).map(Record::into_owned).map_err(de::Error::custom)
 }
 
+/// Appends `number` in LEB128: seven bits to a byte, lowest first.
 #[inline]
-fn put_unsigned(mut number: u64, out: &mut Vec<u8>) {
+pub fn put_unsigned(mut number: u64, out: &mut Vec<u8>) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
         number >>= 7;
@@ -134,8 +135,9 @@ fn put_texts(texts: &[Text<'_>], out: &mut Vec<u8>) {
     texts.iter().for_each(|text| put_text(text, out));
 }
 
+/// Takes what [`put_unsigned`] appended.
 #[inline]
-fn take_unsigned(bytes: &mut &[u8]) -> Result<u64, Corrupt> {
+pub fn take_unsigned(bytes: &mut &[u8]) -> Result<u64, Corrupt> {
     let mut number = 0;
     for place in 0..10 {
         let byte = *bytes.split_off_first().ok_or(Corrupt)?;

@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 use super::decode::Flaw;
 use crate::config::input::TimeFormat;
 
-const MONTHS: [&str; 12] = [
+/// The English names of the months.
+pub const MONTHS: [&str; 12] = [
     "january",
     "february",
     "march",
