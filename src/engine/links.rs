@@ -1,8 +1,11 @@
 //! Turns the three forms of record into plain links.
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
+use xxhash_rust::xxh3::xxh3_128;
 
 use crate::model::{Name, Record, Timestamp};
 
@@ -25,6 +28,18 @@ pub struct Link<'a> {
     pub weight: f32,
 }
 
+/// Stands for an id or a resource, which may be long. At 128 bits, two never meet by chance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Key(u64, u64);
+
+impl Key {
+    #[inline]
+    fn of(text: &str) -> Self {
+        let hash = xxh3_128(text.as_bytes());
+        Self(hash as u64, (hash >> 64) as u64)
+    }
+}
+
 /// An actor at some time.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Act {
@@ -41,11 +56,12 @@ impl Act {
 /// Remembers items and resources, so that later records can be linked to their actors.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Resolver {
-    items: HashMap<Name, Act>,
+    /// In order of arrival, so that recent items lie together in memory.
+    items: IndexMap<Key, Act, RandomState>,
     /// Citations that came before their item, with their weights, by its id.
-    waiting: HashMap<Name, SmallVec<[(Act, f32); 1]>>,
+    waiting: HashMap<Key, SmallVec<[(Act, f32); 1]>>,
     /// Each resource's latest distinct users, oldest first.
-    users: HashMap<Name, Vec<Act>>,
+    users: HashMap<Key, Vec<Act>>,
     unresolved: u64,
 }
 
@@ -53,7 +69,7 @@ impl Resolver {
     /// Whether a record with this one's id has been resolved, and not yet forgotten.
     #[inline]
     pub fn repeats(&self, record: &Record<'_>) -> bool {
-        record.id.as_deref().is_some_and(|id| self.items.contains_key(id))
+        record.id.as_deref().is_some_and(|id| self.items.contains_key(&Key::of(id)))
     }
 
     /// Emits the record's links, and those of earlier citations that were waiting for it. The record
@@ -70,35 +86,32 @@ impl Resolver {
             self.appear(record, resource, &mut emit);
         }
         if let Some(id) = &record.id {
-            self.register(record, id, &mut emit);
+            self.register(record, Key::of(id), &mut emit);
         }
     }
 
     fn cite(&mut self, record: &Record<'_>, emit: &mut impl FnMut(Link<'_>)) {
-        for id in &record.cites {
-            if let Some(item) = self.items.get(id.as_ref()) {
+        for id in record.cites.iter().map(|id| Key::of(id)) {
+            if let Some(item) = self.items.get(&id) {
                 emit(link(record, &item.actor, item.time));
             } else {
-                self.waiting
-                    .entry(Name::new(id))
-                    .or_default()
-                    .push((Act::of(record), record.weight));
+                self.waiting.entry(id).or_default().push((Act::of(record), record.weight));
                 self.unresolved += 1;
             }
         }
     }
 
     fn appear(&mut self, record: &Record<'_>, resource: &str, emit: &mut impl FnMut(Link<'_>)) {
-        let users = self.users.entry(Name::new(resource)).or_default();
+        let users = self.users.entry(Key::of(resource)).or_default();
         users.retain(|user| user.actor != record.source);
         users.drain(..users.len().saturating_sub(CO_APPEARANCES));
         users.iter().for_each(|user| emit(link(record, &user.actor, user.time)));
         users.push(Act::of(record));
     }
 
-    fn register(&mut self, record: &Record<'_>, id: &str, emit: &mut impl FnMut(Link<'_>)) {
-        self.items.insert(Name::new(id), Act::of(record));
-        for (citer, weight) in self.waiting.remove(id).unwrap_or_default() {
+    fn register(&mut self, record: &Record<'_>, id: Key, emit: &mut impl FnMut(Link<'_>)) {
+        self.items.insert(id, Act::of(record));
+        for (citer, weight) in self.waiting.remove(&id).unwrap_or_default() {
             self.unresolved -= 1;
             emit(Link {
                 source: &citer.actor,

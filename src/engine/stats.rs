@@ -30,7 +30,7 @@ pub struct Stats {
     pub peak_actors: u64,
     /// Actors held.
     pub actors: u64,
-    /// (actor, step) nodes in the window.
+    /// The (actor, step) nodes of the published communities.
     pub nodes: u64,
     /// Distinct links in the window.
     pub window_links: u64,
