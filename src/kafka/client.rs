@@ -112,6 +112,11 @@ pub(super) fn halt_if_refused(
     }
 }
 
+/// The error for a `job` that failed, such as "commit".
+pub(super) fn failure(job: &str, error: KafkaError) -> anyhow::Error {
+    halt_if_refused(error.rdkafka_error_code(), anyhow!("cannot {job}: {error}"))
+}
+
 fn remedy(code: RDKafkaErrorCode) -> Option<&'static str> {
     use RDKafkaErrorCode::*;
     match code {

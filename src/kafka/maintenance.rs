@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Context as _, Result, ensure};
 
 use super::cluster::Cluster;
-use super::log::{Replayer, ShardLog};
+use super::log::{ShardLog, Vigil};
+use super::replayer::Replayer;
 use super::topics;
 use crate::config::kafka::Kafka;
 use crate::pipeline::ports::{Log, Transaction};
@@ -46,7 +47,8 @@ pub fn reset(kafka: &Kafka, start: Start) -> Result<u32> {
     );
     let shards = topics::prepare(kafka, &cluster, partitions)?;
     // Fencing every shard first ends their transactions, which would hold up the reading below.
-    let logs = (0..shards).map(|shard| ShardLog::open(kafka, &cluster, shard));
+    let vigil = Vigil::default();
+    let logs = (0..shards).map(|shard| ShardLog::open(kafka, &cluster, shard, &vigil));
     let logs = logs.collect::<Result<Vec<_>>>()?;
     let mut messages = tombstones(kafka, &cluster)?;
     // Shard 0 carries the tombstones, and goes last, so that a reset cut short can be run again.

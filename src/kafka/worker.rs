@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::log::{ShardLog, Stopwatch};
+use super::log::{ShardLog, Vigil};
 use super::service::Shared;
 use super::source::Partitions;
 use crate::pipeline::{Halt, Layout, Prefetch, Reader, Shard};
@@ -42,7 +42,7 @@ struct Worker {
 #[derive(Default)]
 struct Control {
     ending: OnceLock<Ending>,
-    commit: Stopwatch,
+    vigil: Vigil,
 }
 
 impl Workers {
@@ -79,6 +79,9 @@ impl Workers {
         let workers = || shards.iter().filter_map(|shard| self.workers.get(shard));
         for worker in workers() {
             let _ = worker.control.ending.set(ending);
+            if ending == Ending::Abandon {
+                worker.control.vigil.abandon();
+            }
             worker.thread.thread().unpark();
         }
         let began = Instant::now();
@@ -98,7 +101,7 @@ impl Workers {
 
     /// How long the slowest of the commits under way has taken.
     pub fn longest_commit(&self) -> Duration {
-        self.workers.values().map(|worker| worker.control.commit.read()).max().unwrap_or_default()
+        self.workers.values().map(|worker| worker.control.vigil.waited()).max().unwrap_or_default()
     }
 }
 
@@ -143,7 +146,7 @@ impl Job {
         let partitions =
             super::topics::input_partitions(&config.kafka, cluster.partitions(&input)?)?;
         let layout = Layout { input, partitions, shards, shard };
-        let log = ShardLog::open(&config.kafka, cluster, shard)?.timed_by(&self.control.commit);
+        let log = ShardLog::open(&config.kafka, cluster, shard, &self.control.vigil)?;
         let mut shard = Shard::open(log, config, &layout, audience, report)?;
 
         let (positions, shared) = (shard.positions().to_vec(), Arc::clone(&self.shared));

@@ -68,6 +68,13 @@ pub struct Transaction {
     pub offsets: Vec<(i32, i64)>,
 }
 
+impl Transaction {
+    /// The size of its values for the state topic.
+    pub fn state_bytes(&self) -> usize {
+        self.state.iter().filter_map(|record| record.value.as_ref()).map(Vec::len).sum()
+    }
+}
+
 /// The right to write a shard. Making one fences whoever had it before.
 pub trait Log: StateLog {
     /// The offsets that an input partition holds.

@@ -221,8 +221,7 @@ impl<'a, L: Log> Shard<'a, L> {
             state: self.writer.records(&self.said.journal, self.machine.totals(), hurry),
             offsets: self.offsets.clone(),
         };
-        let values = transaction.state.iter().filter_map(|record| record.value.as_ref());
-        let state_bytes = values.map(|value| value.len() as u64).sum();
+        let state_bytes = transaction.state_bytes() as u64;
         let began = Instant::now();
         self.log.commit(transaction)?;
 

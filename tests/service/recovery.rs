@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use eddyline::config::kafka::Kafka;
 use eddyline::kafka::cluster::Cluster;
-use eddyline::kafka::log::ShardLog;
+use eddyline::kafka::log::{ShardLog, Vigil};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
@@ -117,7 +117,8 @@ fn a_live_feed_survives_kill_9() {
 fn the_broker_may_be_restarted_or_killed() {
     let mut broker = Broker::start();
     let mut trials = [Mode::Backlog, Mode::Live].map(|mode| Trial::new(&broker, "broker", mode));
-    let mut replicas = trials.each_ref().map(|trial| trial.start(&[]));
+    // One loses its place in the group at each outage. The other goes on with the same clients.
+    let mut replicas = [trials[0].start(&[]), trials[1].start(&["-Xsession.timeout.ms=200000"])];
     for end in [Broker::kill, Broker::stop] {
         for (trial, replica) in trials.iter_mut().zip(&mut replicas) {
             trial.advance(&broker, replica, 300);
@@ -210,7 +211,7 @@ fn a_writer_that_is_fenced_in_mid_stream_goes_back_to_its_last_commit() {
     let kafka =
         Kafka { brokers: broker.address(), name: trial.rig.name.clone(), ..Kafka::default() };
     let cluster = Cluster::new(&kafka).unwrap();
-    wait_until("a rival", || ShardLog::open(&kafka, &cluster, 0).is_ok());
+    wait_until("a rival", || ShardLog::open(&kafka, &cluster, 0, &Vigil::default()).is_ok());
     replica.wait_until("a failure", |of| of.metric("aborted_transactions_total") >= Some(1.0));
     trial.advance(&broker, &mut replica, 1_000);
     trial.finish(&broker, [replica]);

@@ -1,6 +1,7 @@
 //! The real binary on a real broker.
 
 use std::process::Command;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use eddyline::model::Record;
@@ -8,12 +9,11 @@ use eddyline::wire::{self, Topic};
 use futures::executor::block_on;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::producer::{FutureProducer, FutureRecord};
+use reqwest::blocking::Client;
 use serde::de::DeserializeOwned;
 
 use crate::streams::json;
-use crate::support::{
-    Broker, Message, Process, eddyline, free_address, http_get, metric, wait_until,
-};
+use crate::support::{Broker, Message, Process, eddyline, free_address, sample, wait_until};
 
 /// Makes each fetch wait 40 ms and bring one batch, so that a test can act in mid-stream.
 pub const SLOWLY: [&str; 6] = [
@@ -131,11 +131,20 @@ pub fn read_settled(broker: &Broker, topic: &str) -> Vec<Message> {
 
 impl Replica {
     pub fn metric(&self, name: &str) -> Option<f64> {
-        metric(&self.metrics, &format!("eddyline_{name}"))
+        sample(&self.get("/metrics")?.1, &format!("eddyline_{name}"))
     }
 
     pub fn status(&self, path: &str) -> Option<u16> {
-        http_get(&format!("http://{}{path}", self.metrics)).map(|(status, _)| status)
+        self.get(path).map(|(status, _)| status)
+    }
+
+    /// These tests ask often, and making a client costs more than a request.
+    fn get(&self, path: &str) -> Option<(u16, String)> {
+        static CLIENT: LazyLock<Client> = LazyLock::new(|| {
+            Client::builder().no_proxy().pool_max_idle_per_host(0).build().unwrap()
+        });
+        let response = CLIENT.get(format!("http://{}{path}", self.metrics)).send().ok()?;
+        Some((response.status().as_u16(), response.text().ok()?))
     }
 
     /// Waits for a condition, during which the process must not end.

@@ -285,13 +285,13 @@ impl Log for &Sim {
     }
 
     fn commit(&mut self, transaction: Transaction) -> Result<()> {
+        let bytes = transaction.state_bytes();
         let Transaction { messages, state, offsets } = transaction;
         let size = |value: &Option<Vec<u8>>| value.as_ref().map_or(0, Vec::len);
         let values = messages.iter().map(|of| &of.value).chain(state.iter().map(|of| &of.value));
         assert!(values.map(size).all(|size| size < MAX_RECORD_BYTES), "a record is too large");
 
         let mut world = self.world.borrow_mut();
-        let bytes = state.iter().map(|record| size(&record.value)).sum();
         let follows_instalment = world.writes.last().is_some_and(|&last| last >= 2 << 20);
         let outcome = world.pass(Stage::Writing).and_then(|()| match follows_instalment {
             true => world.pass(Stage::WritingLaterInstalment),

@@ -1,0 +1,84 @@
+//! The [`StateLog`] port: reads one partition of a compacted topic, up to an offset.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::KafkaError;
+use rdkafka::{Message, Offset, TopicPartitionList};
+
+use super::client::{self, Context, failure};
+use super::cluster::{Cluster, PATIENCE};
+use crate::config::kafka::Kafka;
+use crate::pipeline::ports::{StateLog, StateRecord};
+
+/// How long a read may get nowhere. An open transaction can hold it up for a minute.
+const STALL: Duration = Duration::from_secs(75);
+
+pub struct Replayer<'a> {
+    pub cluster: &'a Cluster,
+    pub consumer: BaseConsumer<Context>,
+    topic: String,
+    partition: i32,
+}
+
+impl<'a> Replayer<'a> {
+    /// A reader that disturbs nobody.
+    pub fn new(kafka: &Kafka, cluster: &'a Cluster, topic: String, partition: i32) -> Result<Self> {
+        // However the user tunes the fetching of input, a restore must not dawdle.
+        let mut settings = client::settings(kafka, &[])?;
+        settings.set("fetch.min.bytes", "1").set("fetch.wait.max.ms", "10");
+        settings.set("fetch.queue.backoff.ms", "5").set("max.partition.fetch.bytes", "8388608");
+        Ok(Self { cluster, consumer: client::reader(kafka, settings)?, topic, partition })
+    }
+}
+
+impl StateLog for Replayer<'_> {
+    fn state_end(&mut self) -> Result<i64> {
+        Ok(self.cluster.offsets(&self.topic, self.partition)?.1)
+    }
+
+    fn read_state(
+        &mut self,
+        range: Range<i64>,
+        mut each: impl FnMut(i64, StateRecord),
+    ) -> Result<()> {
+        let Self { topic, partition, consumer, .. } = &*self;
+        let mut next = range.start.max(self.cluster.offsets(topic, *partition)?.0);
+        if next >= range.end {
+            return Ok(());
+        }
+        // Compaction may have removed any offset, so the end is known only by reaching a later
+        // record or the committed end. That end proves nothing until it is past the range.
+        let mut moved = Instant::now();
+        while consumer.fetch_watermarks(topic, *partition, PATIENCE)?.1 < range.end {
+            if moved.elapsed() > STALL {
+                bail!("a transaction on {topic} stays open");
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        let mut assignment = TopicPartitionList::new();
+        assignment.add_partition_offset(topic, *partition, Offset::Offset(next))?;
+        consumer.assign(&assignment)?;
+        while next < range.end {
+            match consumer.poll(Duration::from_millis(100)) {
+                Some(Ok(message)) => {
+                    (next, moved) = (message.offset() + 1, Instant::now());
+                    if message.offset() < range.end {
+                        let key = message.key().unwrap_or_default().into();
+                        let value = message.payload().map(Into::into);
+                        each(message.offset(), StateRecord { key, value });
+                    }
+                }
+                Some(Err(KafkaError::PartitionEOF(_))) => break,
+                Some(Err(error)) if client::is_refusal(error.rdkafka_error_code()) => {
+                    return Err(failure(&format!("read {topic}"), error));
+                }
+                _ if moved.elapsed() > STALL => bail!("cannot read {topic} past offset {next}"),
+                _ => {}
+            }
+        }
+        Ok(consumer.unassign()?)
+    }
+}
