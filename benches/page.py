@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Time the page and its API on a large feed, and what open pages cost the service.
 
-    benches/page.py [--groups 2400] [--rounds 5] [--pages 50]
+    benches/page.py [--groups 2500] [--rounds 5] [--pages 50]
 
-Needs Linux, `cargo build --release`, Java for deploy/local-kafka, chromium and chromedriver.
+Needs Linux, a release build, requirements.txt, Java for deploy/local-kafka, chromium and
+chromedriver.
 """
 
 import argparse
@@ -17,14 +18,14 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-ROOT = Path(__file__).resolve().parent.parent
-EDDYLINE = ROOT / "target/release/eddyline"
+from service import EDDYLINE, ROOT, free_address, running, wait_until
+
 REQUESTS = 500
 
 # What the overview asks for when its status says that the view has changed.
@@ -41,34 +42,20 @@ look();
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
-def listens(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def wait_until(condition: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + 600
-    while time.monotonic() < deadline:
-        if condition():
-            return
-        time.sleep(0.02)
-    raise TimeoutError
+    return int(free_address().rpartition(":")[2])
 
 
 @contextlib.contextmanager
-def running(port: int, *command: object) -> Iterator[int]:
+def serving(port: int, *command: object) -> Iterator[int]:
     """Runs a server, and gives its process id once it listens."""
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen([str(word) for word in command], stdout=quiet, stderr=quiet) as process:
-        try:
-            wait_until(lambda: listens(port))
-            yield process.pid
-        finally:
-            process.terminate()
+
+    def listens() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with running([str(word) for word in command]) as process:
+        wait_until(listens)
+        yield process.pid
 
 
 class Client:
@@ -120,7 +107,7 @@ def read_backlog(brokers: str, name: str, records: int, pages: int) -> Iterator[
     port = free_port()
     flags = ["--brokers", brokers, "--name", name, "--input", "bench", "--step", "1d"]
     addresses = ["--listen", f"127.0.0.1:{port}", "--metrics-listen", "127.0.0.1:0"]
-    with running(port, EDDYLINE, "run", *flags, *addresses) as pid:
+    with serving(port, EDDYLINE, "run", *flags, *addresses) as pid:
         for _ in range(pages):
             threading.Thread(target=open_page, args=(port,), daemon=True).start()
             time.sleep(1 / pages)
@@ -132,7 +119,7 @@ def read_backlog(brokers: str, name: str, records: int, pages: int) -> Iterator[
         wait_until(lambda: read() > 0)
         start, first = time.perf_counter(), read()
         before = cpu_seconds(pid, "tokio"), cpu_seconds(pid)
-        wait_until(lambda: read() >= records)
+        wait_until(lambda: read() >= records, pace=0.1)
         rate = (records - first) / (time.perf_counter() - start)
         share = (cpu_seconds(pid, "tokio") - before[0]) / (cpu_seconds(pid) - before[1])
         yield Backlog(port, rate, share)
@@ -170,7 +157,7 @@ def api_rows(port: int) -> Iterator[tuple[str, str]]:
 
 def browser_rows(pages: dict[str, str], rounds: int) -> Iterator[tuple[str, str]]:
     port = free_port()
-    with running(port, "chromedriver", f"--port={port}"):
+    with serving(port, "chromedriver", f"--port={port}"):
         driver = Client(port)
 
         def post(path: str, **body: object) -> Any:
@@ -203,7 +190,7 @@ def rows(work: Path, groups: int, rounds: int, pages: int) -> Iterator[tuple[str
     eddyline("synth", "planted", *shape, "--out", stream.parent)
     eddyline("replay", stream, "--step", "1d", "--out", work)
     records = json.loads((work / "summary.json").read_text())["records"]
-    with running(port, ROOT / "deploy/local-kafka", work / "kafka", port):
+    with serving(port, ROOT / "deploy/local-kafka", work / "kafka", port):
         eddyline("feed", "file", stream, "--brokers", brokers, "--topic", "bench")
         runs: dict[int, list[Backlog]] = {0: [], pages: []}
         for turn in range(rounds):
@@ -227,7 +214,7 @@ def rows(work: Path, groups: int, rounds: int, pages: int) -> Iterator[tuple[str
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--groups", type=int, default=2400)
+    parser.add_argument("--groups", type=int, default=2500)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--pages", type=int, default=50)
     args = parser.parse_args()
