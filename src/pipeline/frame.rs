@@ -1,85 +1,96 @@
-//! A decoded record as bytes: its form in a batch and in the journal.
+//! Decoded records as bytes: their form in a batch, which goes into the journal unchanged.
+//!
+//! A frame is how far its offset lies past the one before, by how many microseconds it is dated
+//! after it was sent, and the record in [`binary`] form.
 
 use crate::model::{Record, Timestamp};
-use crate::wire::binary::{self, Corrupt};
+use crate::wire::binary::{self, Corrupt, put_unsigned, take_unsigned};
 
-/// One input record.
+/// Consecutive records of one lane.
+#[derive(Debug, Default)]
+pub struct Frames {
+    pub bytes: Vec<u8>,
+    /// The records as they came, to quote if they are rejected, and where each ends. They lie apart
+    /// because they are several times larger, and seldom read.
+    text: Vec<u8>,
+    text_ends: Vec<usize>,
+    last_offset: i64,
+}
+
+impl Frames {
+    /// The lengths of its parts, as a guide for the next batch.
+    pub fn size(&self) -> [usize; 3] {
+        [self.bytes.len(), self.text.len(), self.text_ends.len()]
+    }
+
+    /// Makes room for a little more than `size`.
+    pub fn reserve(&mut self, size: [usize; 3]) {
+        let [bytes, text, records] = size.map(|length| length + length / 8);
+        self.bytes.reserve(bytes);
+        self.text.reserve(text);
+        self.text_ends.reserve(records);
+    }
+
+    /// Adds a record that was read as `text`, and existed by `sent`.
+    #[inline(always)]
+    pub fn push(&mut self, record: &Record<'_>, text: &[u8], offset: i64, sent: Timestamp) {
+        put_unsigned(offset.wrapping_sub(self.last_offset) as u64, &mut self.bytes);
+        put_unsigned((record.time.micros() - sent.micros()).max(0) as u64, &mut self.bytes);
+        binary::put(record, &mut self.bytes);
+        self.text.extend_from_slice(text);
+        self.text_ends.push(self.text.len());
+        self.last_offset = offset;
+    }
+
+    /// The text of the record at this place.
+    #[inline(always)]
+    pub fn text(&self, place: usize) -> &[u8] {
+        let start = place.checked_sub(1).map_or(0, |before| self.text_ends[before]);
+        &self.text[start..self.text_ends[place]]
+    }
+}
+
+/// One record, apart from its batch.
 #[derive(Clone, Copy, Debug)]
 pub struct Frame<'a> {
     pub offset: i64,
-    /// By how many microseconds it is dated after it was sent, if it is.
-    pub early: u64,
     /// The record, in [`binary`] form.
     pub record: &'a [u8],
-    /// The record as it came, to quote if it is rejected. It may have been left out.
+    /// The record as it came, unless that was not kept.
     pub text: &'a [u8],
 }
 
-impl<'a> Frame<'a> {
-    #[inline(always)]
-    pub fn put(&self, out: &mut Vec<u8>) {
-        put_number(self.offset as u64, out);
-        put_number(self.early, out);
-        put_bytes(self.record, out);
-        put_bytes(self.text, out);
+/// Calls `each` on every frame in `bytes`, with its place, its record and a time by which that
+/// existed. `text` gives the text at a place.
+#[inline(always)]
+pub fn for_each<'a>(
+    mut bytes: &'a [u8],
+    text: impl Fn(usize) -> &'a [u8],
+    mut each: impl FnMut(usize, &Frame<'a>, &Record<'a>, Timestamp) -> Result<(), Corrupt>,
+) -> Result<(), Corrupt> {
+    let (mut place, mut offset) = (0, 0_i64);
+    while !bytes.is_empty() {
+        offset = offset.wrapping_add_unsigned(take_unsigned(&mut bytes)?);
+        let (early, start) = (take_unsigned(&mut bytes)?, bytes);
+        // A record is large, so it is used where it was decoded, and never moved.
+        let Ok(record) = &binary::take(&mut bytes) else { return Err(Corrupt) };
+        let frame =
+            Frame { offset, record: &start[..start.len() - bytes.len()], text: text(place) };
+        let sent = Timestamp::from_micros(record.time.micros().saturating_sub_unsigned(early));
+        each(place, &frame, record, sent)?;
+        place += 1;
     }
-
-    /// Takes one off the front of `bytes`.
-    #[inline(always)]
-    pub fn take(bytes: &mut &'a [u8]) -> Result<Self, Corrupt> {
-        Ok(Self {
-            offset: i64::try_from(take_number(bytes)?).map_err(|_| Corrupt)?,
-            early: take_number(bytes)?,
-            record: take_bytes(bytes)?,
-            text: take_bytes(bytes)?,
-        })
-    }
-
-    #[inline(always)]
-    pub fn decode(&self) -> Result<Record<'a>, Corrupt> {
-        binary::take(&mut &*self.record)
-    }
-
-    /// A time by which a record dated `time` existed.
-    #[inline(always)]
-    pub fn sent(&self, time: Timestamp) -> Timestamp {
-        Timestamp::from_micros(time.micros().saturating_sub_unsigned(self.early))
-    }
+    Ok(())
 }
 
 /// Appends bytes after their length.
-#[inline]
 pub fn put_bytes(bytes: &[u8], out: &mut Vec<u8>) {
-    put_number(bytes.len() as u64, out);
+    put_unsigned(bytes.len() as u64, out);
     out.extend_from_slice(bytes);
 }
 
 /// Takes what [`put_bytes`] appended.
-#[inline]
 pub fn take_bytes<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8], Corrupt> {
-    let length = usize::try_from(take_number(bytes)?).map_err(|_| Corrupt)?;
+    let length = usize::try_from(take_unsigned(bytes)?).map_err(|_| Corrupt)?;
     bytes.split_off(..length).ok_or(Corrupt)
-}
-
-/// Seven bits to a byte, lowest first; the top bit says that more follow.
-#[inline]
-fn put_number(mut number: u64, out: &mut Vec<u8>) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    out.push(number as u8);
-}
-
-#[inline]
-fn take_number(bytes: &mut &[u8]) -> Result<u64, Corrupt> {
-    let mut number = 0;
-    for shift in (0..64).step_by(7) {
-        let byte = *bytes.split_off_first().ok_or(Corrupt)?;
-        number |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Ok(number);
-        }
-    }
-    Err(Corrupt)
 }

@@ -1,10 +1,12 @@
 //! All of a shard's state, and the two things that can be done to it: admit a batch, and waive the
 //! wait for some lanes. Both go into the journal, and doing them again gives the same machine.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Halt;
-use super::frame::{self, Frame};
+use super::frame::{self, Frame, Frames};
 use super::merge::{Feed, Load, Merge, Waiver};
 use super::publish::Said;
 use crate::config::Config;
@@ -64,6 +66,8 @@ enum Entry {
     Batch {
         lane: usize,
         next: i64,
+        /// By their places, the texts of the records that the guard may yet quote.
+        texts: BTreeMap<usize, Vec<u8>>,
     },
     Waiver(Waiver),
 }
@@ -112,15 +116,12 @@ impl Machine {
     }
 
     /// Takes a lane's next frames, after which it stands at the offset `next`.
-    pub fn admit(&mut self, lane: usize, frames: &[u8], next: i64, said: &mut Said) {
-        let mut kept = Vec::with_capacity(frames.len() / 3);
-        // Only a record that the guard holds is journaled with its text, which is most of a frame.
-        let keep = |frame: &Frame<'_>, held: bool| {
-            Frame { text: if held { frame.text } else { &[] }, ..*frame }.put(&mut kept);
-        };
-        self.take_batch(lane, frames, next, said, keep).expect("the reader wrote these frames");
-        Entry::Batch { lane, next }.put(&mut said.journal);
-        frame::put_bytes(&kept, &mut said.journal);
+    pub fn admit(&mut self, lane: usize, frames: &Frames, next: i64, said: &mut Said) {
+        let held = self.take_batch(lane, &frames.bytes, |place| frames.text(place), next, said);
+        let held = held.expect("the reader wrote these frames").into_iter();
+        let texts = held.map(|place| (place, frames.text(place).into())).collect();
+        Entry::Batch { lane, next, texts }.put(&mut said.journal);
+        frame::put_bytes(&frames.bytes, &mut said.journal);
     }
 
     /// Lets go of the waiting records that `waiver` covers. Returns whether there were any.
@@ -139,8 +140,9 @@ impl Machine {
             let entry;
             (entry, journal) = postcard::take_from_bytes(journal).map_err(|_| Corrupt)?;
             match entry {
-                Entry::Batch { lane, next } if lane < lanes && next >= 0 => {
-                    self.take_batch(lane, frame::take_bytes(&mut journal)?, next, said, |_, _| ())?;
+                Entry::Batch { lane, next, texts } if lane < lanes && next >= 0 => {
+                    let text = |place| texts.get(&place).map_or(&[][..], Vec::as_slice);
+                    self.take_batch(lane, frame::take_bytes(&mut journal)?, text, next, said)?;
                 }
                 Entry::Waiver(of) if of.idle.len() == lanes && of.due.len() == lanes => {
                     self.take_waiver(&of, said)?;
@@ -214,49 +216,48 @@ impl Machine {
         }
     }
 
-    fn take_batch(
+    /// Returns the places of the records that the guard did not pass at once.
+    fn take_batch<'a>(
         &mut self,
         lane: usize,
-        mut frames: &[u8],
+        frames: &'a [u8],
+        text: impl Fn(usize) -> &'a [u8],
         next: i64,
         said: &mut Said,
-        mut judged: impl FnMut(&Frame<'_>, bool),
-    ) -> Result<(), Corrupt> {
+    ) -> Result<Vec<usize>, Corrupt> {
         let (partition, before) = (self.positions[lane].0, said.outputs.len());
-        let mut verdicts = Vec::new();
+        let (alone, mut held, mut verdicts) = (self.positions.len() == 1, Vec::new(), Vec::new());
         let mut engines = Engines { router: &mut self.router, positions: &self.positions, said };
-        while !frames.is_empty() {
-            let frame = Frame::take(&mut frames)?;
-            // A record is large, so it is used where it was decoded, and never moved.
-            let Ok(record) = &frame.decode() else { return Err(Corrupt) };
+        frame::for_each(frames, text, |place, frame, record, sent| {
             let origin = Origin::Kafka { partition, offset: frame.offset };
-            let sent = frame.sent(record.time);
             let passes = self.guard.offer(record, frame.text, origin, sent, &mut verdicts);
-            judged(&frame, !passes);
-            let alone = self.positions.len() == 1;
+            if !passes {
+                held.push(place);
+            }
             if passes && alone && verdicts.is_empty() {
                 engines.push(record, frame.text, origin);
             } else if passes || verdicts.iter().any(|of| matches!(of, Verdict::Release(_))) {
                 let mut feed = self.merge.feed(record.feed.as_deref());
                 if passes {
-                    feed.push(lane, record.time, &frame);
+                    feed.push(lane, record.time, frame);
                 }
                 engines.obey(&mut verdicts, &mut feed)?;
                 while let Some(released) = feed.pop(None) {
                     engines.push_frame(released.lane, &released.frame)?;
                 }
             } else {
-                // A feed gets no queues for a record that was refused, or anyone could add to them.
+                // A rejected record must not give its feed queues, or `max_feeds` would not bound them.
                 for verdict in verdicts.drain(..) {
                     if let Verdict::Reject { rejected, .. } = verdict {
                         engines.said.rejected.push(rejected);
                     }
                 }
             }
-        }
+            Ok(())
+        })?;
         self.positions[lane].1 = next;
         self.outputs = self.outputs.wrapping_add((said.outputs.len() - before) as u64);
-        Ok(())
+        Ok(held)
     }
 
     fn take_waiver(&mut self, waiver: &Waiver, said: &mut Said) -> Result<bool, Corrupt> {
@@ -307,7 +308,7 @@ impl Engines<'_> {
     /// Returns the record's time.
     #[inline(always)]
     fn push_frame(&mut self, lane: usize, frame: &Frame<'_>) -> Result<Timestamp, Corrupt> {
-        let Ok(record) = &frame.decode() else { return Err(Corrupt) };
+        let Ok(record) = &binary::take(&mut &*frame.record) else { return Err(Corrupt) };
         let origin = Origin::Kafka { partition: self.positions[lane].0, offset: frame.offset };
         self.push(record, frame.text, origin);
         Ok(record.time)
@@ -336,7 +337,7 @@ impl Engines<'_> {
                     let lane = self.positions.iter().position(|lane| lane.0 == partition);
                     let mut bytes = Vec::new();
                     binary::put(&record, &mut bytes);
-                    let frame = Frame { offset, early: 0, record: &bytes, text: &text };
+                    let frame = Frame { offset, record: &bytes, text: &text };
                     feed.push(lane.ok_or(Corrupt)?, record.time, &frame);
                 }
             }

@@ -185,7 +185,7 @@ impl Feed<'_> {
         let bytes = &queue.bytes[queue.start..][..entry.record as usize + entry.text as usize];
         queue.start += bytes.len();
         let (record, text) = bytes.split_at(entry.record as usize);
-        let frame = Frame { offset: entry.offset, early: 0, record, text };
+        let frame = Frame { offset: entry.offset, record, text };
         Some(Released { lane: queue.lane, frame })
     }
 

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::frame::Frame;
+use super::frame::Frames;
 use super::ports::{Fetched, Progress, Source};
 use crate::config::input;
-use crate::wire::{Decoder, Origin, Rejected, binary};
+use crate::wire::{Decoder, Origin, Rejected};
 
 /// How many batches of each lane wait for the engines. With that many waiting, reading stops.
 const BATCHES_AHEAD: usize = 4;
@@ -20,7 +20,7 @@ const BATCHES_AHEAD: usize = 4;
 #[derive(Debug, Default)]
 pub struct Batch {
     /// Those that could be decoded.
-    pub(super) frames: Vec<u8>,
+    pub(super) frames: Frames,
     /// Those that could not.
     pub(super) rejected: Vec<Rejected>,
     pub(super) records: u64,
@@ -40,33 +40,28 @@ pub struct Reader<S> {
     /// Each lane's partition, and its progress as last reported.
     lanes: Vec<(i32, Option<Progress>)>,
     /// The size of the last batch, which the next is likely to need.
-    capacity: usize,
+    size: [usize; 3],
 }
 
 impl<S: Source> Reader<S> {
     /// Reads from a source that was opened at `positions`.
     pub fn new(source: S, positions: &[(i32, i64)], input: &input::Input) -> Self {
         let lanes = positions.iter().map(|&(partition, _)| (partition, None)).collect();
-        Self { source, decoder: Decoder::new(input), lanes, capacity: 0 }
+        Self { source, decoder: Decoder::new(input), lanes, size: [0; 3] }
     }
 }
 
 impl<S: Source> Input for Reader<S> {
     fn batch(&mut self, lane: usize) -> Result<Option<Batch>> {
         let (partition, reported) = &mut self.lanes[lane];
-        let (mut batch, mut record) = (Batch::default(), Vec::new());
+        let mut batch = Batch::default();
         batch.progress = self.source.read(lane, |Fetched { offset, sent, value: text }| {
             if batch.records == 0 {
-                batch.frames.reserve(self.capacity + self.capacity / 8);
+                batch.frames.reserve(self.size);
             }
             batch.records += 1;
             match &self.decoder.decode(text) {
-                Ok(decoded) => {
-                    record.clear();
-                    binary::put(decoded, &mut record);
-                    let early = (decoded.time.micros() - sent.micros()).max(0) as u64;
-                    Frame { offset, early, record: &record, text }.put(&mut batch.frames);
-                }
+                Ok(record) => batch.frames.push(record, text, offset, sent),
                 Err(fault) => {
                     let origin = Origin::Kafka { partition: *partition, offset };
                     batch.rejected.push(Rejected::new(fault.clone(), text, origin));
@@ -74,7 +69,7 @@ impl<S: Source> Input for Reader<S> {
             }
         })?;
         if batch.records > 0 {
-            self.capacity = batch.frames.len();
+            self.size = batch.frames.size();
         }
         Ok((reported.replace(batch.progress) != Some(batch.progress)).then_some(batch))
     }
