@@ -119,10 +119,11 @@ fn forward(
     let mut sent = false;
     for (lane, (sender, unsent)) in senders.iter().zip(unsent).enumerate() {
         let batch = if unsent.is_some() { unsent.take() } else { input.batch(lane)? };
-        match batch.map(|batch| sender.try_send(batch)) {
-            Some(Ok(())) => sent = true,
-            Some(Err(TrySendError::Full(batch))) => *unsent = Some(batch),
-            Some(Err(TrySendError::Disconnected(_))) | None => {}
+        let Some(batch) = batch else { continue };
+        match sender.try_send(batch) {
+            Ok(()) => sent = true,
+            Err(TrySendError::Full(batch)) => *unsent = Some(batch),
+            Err(TrySendError::Disconnected(_)) => {}
         }
     }
     Ok(sent)
