@@ -83,7 +83,7 @@ impl Default for Metrics {
             tick_visits: new.histogram("tick_visited_nodes", "Nodes visited in a tick.", &NODES),
             feeds: new.gauge("feeds", "Feeds held."),
             actors: new.gauge("graph_actors", "Actors held."),
-            nodes: new.gauge("graph_nodes", "(actor, step) nodes in the window."),
+            nodes: new.gauge("graph_nodes", "(actor, step) nodes of the published communities."),
             window_links: new.gauge("graph_links", "Distinct links in the window."),
             communities: new.gauge("communities", "Published communities."),
             modularity: new.gauge("modularity", "Modularity; feeds are weighted by their links."),
