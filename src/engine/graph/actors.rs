@@ -92,6 +92,15 @@ impl Actor {
     pub fn live(&self) -> &[End] {
         &self.ends[self.expired as usize..]
     }
+
+    /// Asks ahead for the memory of its newest links, or of all that are `live`.
+    #[inline]
+    pub fn prefetch(&self, live: bool) {
+        let lines = if live { (self.live().len() / ENDS_PER_LINE + 2).min(8) } else { 2 };
+        for line in 0..lines {
+            prefetch_index(&self.ends, self.ends.len().saturating_sub(1 + line * ENDS_PER_LINE));
+        }
+    }
 }
 
 /// Every actor, by slot and by name.
@@ -139,24 +148,6 @@ impl Actors {
     /// How many slots there are.
     pub fn slots(&self) -> usize {
         self.slots.len()
-    }
-
-    /// Yields `ids`, having asked ahead for the memory of their newest links, or of all that are `live`.
-    #[inline]
-    pub fn warmed(&self, ids: &[ActorId], live: bool) -> impl Iterator<Item = ActorId> {
-        ids.chunks(32).flat_map(move |ids| {
-            ids.iter().for_each(|&id| self.prefetch(id));
-            for actor in ids.iter().map(|&id| &self[id]) {
-                let lines = if live { (actor.live().len() / ENDS_PER_LINE + 2).min(8) } else { 2 };
-                (0..lines).for_each(|line| {
-                    prefetch_index(
-                        &actor.ends,
-                        actor.ends.len().saturating_sub(1 + line * ENDS_PER_LINE),
-                    )
-                });
-            }
-            ids.iter().copied()
-        })
     }
 
     /// Asks ahead for an actor's memory.

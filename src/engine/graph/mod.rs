@@ -121,10 +121,23 @@ impl Graph {
         aged as f64 / weight as f64
     }
 
+    /// Yields `ids`, having asked ahead for the memory of their newest links, or of all that are `live`.
+    #[inline]
+    pub fn warmed(&self, ids: &[ActorId], live: bool) -> impl Iterator<Item = ActorId> {
+        ids.chunks(64).flat_map(move |ids| {
+            for &id in ids {
+                self.actors.prefetch(id);
+                self.partition.prefetch(id);
+            }
+            ids.iter().for_each(|&id| self.actors[id].prefetch(live));
+            ids.iter().copied()
+        })
+    }
+
     /// The contacts of `actors` in the newest `depth` slabs, each from every end that is among them.
     pub fn contacts(&self, actors: &[ActorId], depth: usize) -> impl Iterator<Item = Contact> {
         let now = self.window.number();
-        self.actors.warmed(actors, true).flat_map(move |actor| {
+        self.warmed(actors, true).flat_map(move |actor| {
             let ends =
                 self.actors[actor].ends.iter().rev().take_while(move |end| end.age(now) < depth);
             let contact = move |end: &End| Contact { actor, peer: end.peer, age: end.age(now) };

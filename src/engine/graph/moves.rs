@@ -15,6 +15,16 @@ impl Graph {
     /// one link's weight in its cluster.
     pub fn settle(&mut self, mut rooted: impl FnMut(ActorId)) {
         while let Some(id) = self.frontier.pop().map(ActorId) {
+            self.frontier
+                .iter()
+                .nth(4)
+                .into_iter()
+                .for_each(|next| self.actors.prefetch(ActorId(next)));
+            self.frontier
+                .iter()
+                .nth(1)
+                .into_iter()
+                .for_each(|next| self.actors[ActorId(next)].prefetch(true));
             if self.visit(id) >= u64::from(2 * UNIT) {
                 rooted(id);
             }
@@ -31,6 +41,7 @@ impl Graph {
             self.partition.reseat(id, 0, ClusterId::NOWHERE);
             return 0;
         }
+        actor.live().iter().for_each(|end| self.partition.prefetch(end.peer));
         self.tally.reset(self.partition.slots());
         for end in actor.live().iter().filter(|end| end.weight() > 0) {
             self.tally.add(self.partition.of(end.peer).0, end.weight().into());

@@ -2,6 +2,7 @@
 
 use std::ops::Index;
 
+use prefetch_index::prefetch_index;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -84,7 +85,13 @@ impl Partition {
     /// Asks ahead for the memory of an actor's seat.
     #[inline]
     pub fn prefetch(&self, actor: ActorId) {
-        prefetch_index::prefetch_index(&self.seats, actor.index());
+        prefetch_index(&self.seats, actor.index());
+    }
+
+    /// Asks ahead for the memory of an actor's cluster.
+    #[inline]
+    pub fn prefetch_cluster_of(&self, actor: ActorId) {
+        prefetch_index(&self.clusters, self.of(actor).index());
     }
 
     /// An actor's cluster.

@@ -119,10 +119,17 @@ impl Bisection {
     fn pull(&mut self) -> f32 {
         let (values, pulls) = (&self.values[..], &mut self.pulls[..self.values.len()]);
         pulls.fill(0.0);
-        for &(a, b, weight) in &self.edges {
+        // A node's edges lie together. Taking them from two places keeps its sum from waiting on itself.
+        let (front, back) = self.edges.split_at(self.edges.len() / 2);
+        let mut add = |&(a, b, weight): &(u32, u32, f32)| {
             pulls[a as usize] += weight * values[b as usize];
             pulls[b as usize] += weight * values[a as usize];
+        };
+        for (first, second) in front.iter().zip(back) {
+            add(first);
+            add(second);
         }
+        back[front.len()..].iter().for_each(add);
         pulls.iter().sum::<f32>() / self.volume
     }
 

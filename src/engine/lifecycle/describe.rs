@@ -42,23 +42,25 @@ pub fn part(graph: &Graph, community: CommunityId, actors: &[ActorId]) -> Part {
 
 /// A cluster's NA, SC and HI over the window.
 pub fn measures(graph: &Graph, cluster: ClusterId) -> Measures {
-    let (mut nodes, mut self_citations) = (0, 0);
-    let sent: Vec<u64> = graph
-        .actors
-        .warmed(graph.members(cluster), true)
-        .map(|id| {
-            let actor = &graph.actors[id];
-            let (mut sent, mut steps) = (0, 0_u128);
-            for end in actor.live() {
-                steps |= 1 << (end.step % 128);
-                let counts = end.is(End::SOURCE | End::DISTINCT);
-                self_citations += u64::from(counts & (end.peer == id));
-                sent += u64::from(counts & (graph.partition.of(end.peer) == cluster));
-            }
-            nodes += u64::from(steps.count_ones());
-            sent
-        })
-        .collect();
+    let (members, mut nodes, mut self_citations) = (graph.members(cluster), 0, 0);
+    // As in `Subgraph::gather`, the peers' seats are looked up in a loop of their own.
+    let mut cited = Vec::with_capacity(16 * members.len());
+    for (place, id) in (0_u32..).zip(graph.warmed(members, true)) {
+        let (live, mut steps, mut kept) = (graph.actors[id].live(), 0_u128, cited.len());
+        cited.resize(kept + live.len(), (place, id));
+        for end in live {
+            steps |= 1 << (end.step % 128);
+            cited[kept].1 = end.peer;
+            kept += usize::from(end.is(End::SOURCE | End::DISTINCT));
+        }
+        cited.truncate(kept);
+        nodes += u64::from(steps.count_ones());
+    }
+    let mut sent = vec![0; members.len()];
+    for (place, peer) in cited {
+        self_citations += u64::from(peer == members[place as usize]);
+        sent[place as usize] += u64::from(graph.partition.of(peer) == cluster);
+    }
     Measures::new(nodes, self_citations, sent)
 }
 

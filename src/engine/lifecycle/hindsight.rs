@@ -11,7 +11,8 @@ use crate::engine::graph::{ActorId, ClusterId, Graph};
 /// Where the actors who have lately moved came from.
 #[derive(Debug, Default)]
 pub struct Hindsight {
-    origins: HashMap<ActorId, ClusterId>,
+    /// By actor.
+    origins: Vec<Option<ClusterId>>,
     leavers: HashMap<ClusterId, Vec<ActorId>>,
 }
 
@@ -21,12 +22,12 @@ impl Hindsight {
             .movers(graph)
             .into_iter()
             .filter_map(|actor| Some((actor, register.label(actor)?)));
-        let mut hindsight = Self::default();
+        let mut hindsight = Self { origins: vec![None; graph.actors.slots()], ..Self::default() };
         for (actor, community) in register.departures().chain(unpublished) {
             if let Some(origin) = register.cluster_of(community)
-                && !hindsight.origins.contains_key(&actor)
+                && hindsight.origins[actor.index()].is_none()
             {
-                hindsight.origins.insert(actor, origin);
+                hindsight.origins[actor.index()] = Some(origin);
                 hindsight.leavers.entry(origin).or_default().push(actor);
             }
         }
@@ -35,20 +36,20 @@ impl Hindsight {
 
     /// The cluster of the community that an actor was in, or else its present one.
     pub fn home(&self, graph: &Graph, actor: ActorId) -> ClusterId {
-        self.origins.get(&actor).copied().unwrap_or_else(|| graph.partition.of(actor))
+        self.origins[actor.index()].unwrap_or(graph.partition.of(actor))
     }
 
     /// The actors whose [`home`](Self::home) is this cluster.
     pub fn members(&self, graph: &Graph, cluster: ClusterId) -> Vec<ActorId> {
         let stayers =
-            graph.members(cluster).iter().filter(|actor| !self.origins.contains_key(actor));
+            graph.members(cluster).iter().filter(|actor| self.origins[actor.index()].is_none());
         stayers.chain(self.leavers.get(&cluster).into_iter().flatten()).copied().collect()
     }
 
     /// Lets go of a cluster's past, because it has become something else.
     pub fn release(&mut self, cluster: ClusterId) {
         for actor in self.leavers.remove(&cluster).unwrap_or_default() {
-            self.origins.remove(&actor);
+            self.origins[actor.index()] = None;
         }
     }
 }

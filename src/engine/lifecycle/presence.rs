@@ -25,13 +25,10 @@ pub fn dissolve(graph: &Graph, members: &[ActorId], depth: usize) -> Option<Find
     let group = Group::new(graph, members, depth);
     let is_silent = |shift: &Shift| {
         let pauses =
-            group.series.0[shift.slabs..].split(|share| share.hits > 0.0 || share.trials == 0.0);
+            group.presence.0[shift.slabs..].split(|share| share.hits > 0.0 || share.trials == 0.0);
         shift.after.rate() <= ABSENT * shift.before.rate()
             && pauses.map(<[_]>::len).max().is_none_or(|longest| shift.slabs > longest)
     };
-    let mut cohesion = Series::new(depth);
-    group.inner.iter().for_each(|contact| cohesion.count(contact.age, true));
-    group.outer.iter().for_each(|contact| cohesion.count(contact.age, false));
     let is_scattered = |shift: &Shift| {
         let kept = |share: Share| 2.0 * share.hits / (share.trials + share.hits).max(1.0);
         let feed: u64 = graph.window.slabs().take(shift.slabs).map(|slab| slab.contacts).sum();
@@ -40,16 +37,16 @@ pub fn dissolve(graph: &Graph, members: &[ActorId], depth: usize) -> Option<Find
         after <= SCATTERED * before && after - chance <= 2.0 * ABSENT * (before - chance)
     };
     let falls = group
-        .series
+        .presence
         .shifts(LEAST_BEFORE)
         .filter(is_silent)
-        .chain(cohesion.shifts(LEAST_BEFORE).filter(is_scattered));
+        .chain(group.cohesion.shifts(LEAST_BEFORE).filter(is_scattered));
     Finding::best(
-        falls.filter(|shift| shift.lasts && group.is_broad(|age| age >= shift.slabs)).map(
+        falls.filter(|shift| shift.lasts() && group.is_broad(|age| age >= shift.slabs)).map(
             |mut shift| {
                 shift.before.hits = (shift.before.hits - group.chosen)
                     .max(shift.after.rate() * shift.before.trials);
-                Finding { slabs: shift.slabs, depth, score: shift.surprise() }
+                shift.finding()
             },
         ),
     )
@@ -59,16 +56,16 @@ pub fn dissolve(graph: &Graph, members: &[ActorId], depth: usize) -> Option<Find
 pub fn form(graph: &Graph, members: &[ActorId]) -> Option<Finding> {
     let group = Group::new(graph, members, graph.window.history());
     let rises = |shift: &Shift| {
-        shift.lasts
+        shift.lasts()
             && shift.slabs <= graph.window.length()
             && shift.before.trials > 0.0
             && shift.before.rate() <= ABSENT * shift.after.rate()
             && group.is_broad(|age| age < shift.slabs)
     };
-    Finding::best(group.series.shifts(LEAST_BEFORE).filter(rises).map(|mut shift| {
+    Finding::best(group.presence.shifts(LEAST_BEFORE).filter(rises).map(|mut shift| {
         shift.after.hits =
             (shift.after.hits - group.chosen).max(shift.before.rate() * shift.after.trials);
-        Finding { slabs: shift.slabs, depth: graph.window.history(), score: shift.surprise() }
+        shift.finding()
     }))
 }
 
@@ -77,43 +74,55 @@ pub fn form(graph: &Graph, members: &[ActorId]) -> Option<Finding> {
 pub fn resume(graph: &Graph, members: &[ActorId], depth: usize, had: f64) -> Option<Finding> {
     let group = Group::new(graph, members, depth);
     let is_back = |shift: &Shift| {
-        shift.lasts
+        shift.lasts()
             && shift.after.rate() >= SCATTERED * had
             && shift.before.rate() < shift.after.rate()
     };
     let best = group
-        .series
+        .presence
         .shifts(1)
         .filter(is_back)
         .max_by(|a, b| a.surprise().total_cmp(&b.surprise()))?;
-    let score = best.after.surprise(best.before.rate().max(ABSENT * had / 4.0)) / best.dispersion;
+    let score = best.after.surprise(best.before.rate().max(ABSENT * had / 4.0)) / best.dispersion();
     Some(Finding { slabs: best.slabs, depth, score })
 }
 
 struct Group {
     members: usize,
-    /// The contacts among them, by pair, and those with others.
+    /// The contacts among them.
     inner: Vec<Contact>,
-    outer: Vec<Contact>,
-    series: Series,
+    /// Those as a share of all of their contacts, and of the feed's.
+    cohesion: Series,
+    presence: Series,
     /// Local moves put actors together because they are linked, so that many contacts prove nothing.
     chosen: f64,
 }
 
 impl Group {
     fn new(graph: &Graph, members: &[ActorId], depth: usize) -> Self {
-        let group: HashSet<_> = members.iter().collect();
-        let (mut inner, outer): (Vec<_>, _) =
-            graph.contacts(members, depth).partition(|contact| group.contains(&contact.peer));
-        inner.retain(|contact| contact.leads());
-        inner.sort_unstable_by_key(|contact| (contact.actor, contact.peer));
-        let series = Series::of_feed(&graph.window, depth, inner.iter().map(|contact| contact.age));
-        Self { members: members.len(), inner, outer, series, chosen: members.len() as f64 - 1.0 }
+        let group: HashSet<_> = members.iter().copied().collect();
+        let (mut inner, mut cohesion) = (Vec::new(), Series::new(depth));
+        graph.contacts(members, depth).for_each(|contact| {
+            if !group.contains(&contact.peer) {
+                cohesion.count(contact.age, false);
+            } else if contact.leads() {
+                cohesion.count(contact.age, true);
+                inner.push(contact);
+            }
+        });
+        let presence = cohesion.of_feed(&graph.window);
+        Self {
+            members: members.len(),
+            inner,
+            cohesion,
+            presence,
+            chosen: members.len() as f64 - 1.0,
+        }
     }
 
     fn is_broad(&self, ages: impl Fn(usize) -> bool) -> bool {
-        let pairs = self.inner.chunk_by(|a, b| (a.actor, a.peer) == (b.actor, b.peer));
-        let pairs = pairs.filter(|contacts| contacts.iter().any(|contact| ages(contact.age)));
-        pairs.count() as f64 >= BREADTH * self.members as f64
+        let contacts = self.inner.iter().filter(|contact| ages(contact.age));
+        let pairs: HashSet<_> = contacts.map(|contact| (contact.actor, contact.peer)).collect();
+        pairs.len() as f64 >= BREADTH * self.members as f64
     }
 }

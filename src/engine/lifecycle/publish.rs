@@ -75,13 +75,14 @@ impl Review<'_> {
                 let was = roster.members.len();
                 let patience = if 10 * was.abs_diff(size) <= was { length } else { 3 * length };
                 let outdated = now - roster.slab >= patience;
-                !size::kind(was, size).is_some_and(|kind| self.try_resize(cluster, kind))
+                !size::screen([was, size], [roster.presence, entry.usual.presence()])
+                    .is_some_and(|kind| self.try_resize(cluster, kind))
                     && outdated
             }
         };
         if let Some(entry) = self.register.get_mut(cluster).filter(|_| outdated) {
             let members = describe::names(self.graph, self.graph.members(cluster), usize::MAX);
-            entry.roster = Some(Roster { slab: now, members });
+            entry.roster = Some(Roster { slab: now, members, presence: entry.usual.presence() });
         }
     }
 

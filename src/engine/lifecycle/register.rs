@@ -42,6 +42,8 @@ pub struct Entry {
 pub struct Roster {
     pub slab: u64,
     pub members: Vec<Name>,
+    /// The share of the feed's contacts that lay among them.
+    pub presence: f64,
 }
 
 /// A dissolved community that may yet resume.

@@ -7,8 +7,10 @@ use super::merge::Verdict;
 use super::survey::Survey;
 use crate::engine::graph::{ActorId, ClusterId, UNIT};
 
-/// A community is regrouped once in this many slabs, or sooner if one member in as many has changed.
+/// A community is regrouped once in this many slabs,
 const EVERY: u64 = 8;
+/// or sooner if one member in this many has changed.
+const CHURN: usize = 4;
 /// A new one is regrouped in each of its first slabs.
 const PROBATION: u64 = 3;
 
@@ -22,7 +24,7 @@ impl Review<'_> {
     /// Whether it is time to regroup a cluster.
     pub(super) fn is_due(&self, cluster: ClusterId) -> bool {
         self.register.get(cluster).is_none_or(|entry| {
-            EVERY as usize * entry.churn > self.graph.members(cluster).len()
+            CHURN * entry.churn > self.graph.members(cluster).len()
                 || self.now() - entry.born < PROBATION
                 || (self.now() + entry.id.0).is_multiple_of(EVERY)
         })

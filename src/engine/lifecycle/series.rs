@@ -2,7 +2,7 @@
 
 use libm::log;
 
-use crate::engine::window::Window;
+use crate::engine::window::{Slab, Window};
 
 /// A change must show in this many of the newest slabs, each on its own.
 pub const PERSISTENCE: usize = 2;
@@ -55,22 +55,47 @@ pub struct Series(pub Vec<Share>);
 
 /// The evidence that a share changed at one point.
 #[derive(Clone, Copy, Debug)]
-pub struct Shift {
+pub struct Shift<'a> {
+    series: &'a [Share],
     /// How many slabs have passed since.
     pub slabs: usize,
     pub before: Share,
     pub after: Share,
-    /// How much more the share varies from slab to slab than independent contacts would. At least 1.
-    pub dispersion: f64,
-    /// Whether each of the newest slabs is nearer to the new rate than to the old.
-    pub lasts: bool,
 }
 
-impl Shift {
+impl Shift<'_> {
+    /// Whether each of the newest slabs is nearer to the new rate than to the old.
+    pub fn lasts(&self) -> bool {
+        let (new, old) = (self.after.rate(), self.before.rate());
+        let nearer = |share: &Share| {
+            share.trials > 0.0 && (share.rate() - new).abs() < (share.rate() - old).abs()
+        };
+        self.slabs >= PERSISTENCE && self.series[..PERSISTENCE].iter().all(nearer)
+    }
+
+    /// How much more the share varies from slab to slab than independent contacts would. At least 1.
+    pub fn dispersion(&self) -> f64 {
+        let spread = |shares: &[Share]| {
+            let rate = Share::sum(shares).rate();
+            let freedom =
+                (shares.iter().filter(|share| share.trials > 0.0).count().max(2) - 1) as f64;
+            // Less one standard error, or the estimate's own noise would blunt the test on calm feeds.
+            shares.iter().map(|share| share.misfit(rate)).sum::<f64>() / freedom
+                - (2.0 / freedom).sqrt()
+        };
+        let (newer, older) = self.series.split_at(self.slabs);
+        spread(newer).max(spread(older)).max(1.0)
+    }
+
     /// The log-likelihood ratio of two rates against one, discounted for bursts.
     pub fn surprise(&self) -> f64 {
         let rate = Share::sum(&[self.before, self.after]).rate();
-        (self.before.surprise(rate) + self.after.surprise(rate)) / self.dispersion
+        (self.before.surprise(rate) + self.after.surprise(rate)) / self.dispersion()
+    }
+
+    /// What it amounts to, as it stands.
+    pub fn finding(&self) -> Finding {
+        Finding { slabs: self.slabs, depth: self.series.len(), score: self.surprise() }
     }
 }
 
@@ -80,16 +105,13 @@ impl Series {
         Self(vec![Share::default(); depth])
     }
 
-    /// The share of the whole feed's contacts that have these `ages`.
-    pub fn of_feed(window: &Window, depth: usize, ages: impl Iterator<Item = usize>) -> Self {
-        let share =
-            |slab: &crate::engine::window::Slab| Share { hits: 0.0, trials: slab.contacts as f64 };
-        let mut series = Self(window.slabs().take(depth).map(share).collect());
-        ages.for_each(|age| series.0[age].hits += 1.0);
-        for (share, _) in series.0.iter_mut().zip(window.slabs()).filter(|(_, slab)| slab.thin) {
-            *share = Share::default();
-        }
-        series
+    /// The same hits, as a share of the whole feed's contacts. Thin slabs are left blank.
+    pub fn of_feed(&self, window: &Window) -> Self {
+        let share = |(share, slab): (&Share, &Slab)| match slab.thin {
+            true => Share::default(),
+            false => Share { hits: share.hits, trials: slab.contacts as f64 },
+        };
+        Self(self.0.iter().zip(window.slabs()).map(share).collect())
     }
 
     /// Counts one trial.
@@ -99,28 +121,23 @@ impl Series {
     }
 
     /// The evidence for a change this many slabs ago.
-    pub fn shift(&self, slabs: usize) -> Shift {
+    pub fn shift(&self, slabs: usize) -> Shift<'_> {
         let (newer, older) = self.0.split_at(slabs);
-        let (after, before) = (Share::sum(newer), Share::sum(older));
-        let (new, old) = (after.rate(), before.rate());
-        let spread = |shares: &[Share], rate| {
-            let freedom =
-                (shares.iter().filter(|share| share.trials > 0.0).count().max(2) - 1) as f64;
-            // Less one standard error, or the estimate's own noise would blunt the test on calm feeds.
-            shares.iter().map(|share| share.misfit(rate)).sum::<f64>() / freedom
-                - (2.0 / freedom).sqrt()
-        };
-        let dispersion = spread(newer, new).max(spread(older, old)).max(1.0);
-        let nearer = |share: &Share| {
-            share.trials > 0.0 && (share.rate() - new).abs() < (share.rate() - old).abs()
-        };
-        let lasts = slabs >= PERSISTENCE && newer[..PERSISTENCE].iter().all(nearer);
-        Shift { slabs, before, after, dispersion, lasts }
+        Shift { series: &self.0, slabs, before: Share::sum(older), after: Share::sum(newer) }
     }
 
     /// The evidence for each point of change that has `least_before` slabs before it.
-    pub fn shifts(&self, least_before: usize) -> impl Iterator<Item = Shift> {
-        (1..(self.0.len() + 1).saturating_sub(least_before)).map(|slabs| self.shift(slabs))
+    pub fn shifts(&self, least_before: usize) -> impl Iterator<Item = Shift<'_>> {
+        let mut shift = self.shift(0);
+        self.0[..self.0.len().saturating_sub(least_before)].iter().map(move |share| {
+            shift.slabs += 1;
+            shift.after = Share::sum(&[shift.after, *share]);
+            shift.before = Share {
+                hits: shift.before.hits - share.hits,
+                trials: shift.before.trials - share.trials,
+            };
+            shift
+        })
     }
 }
 

@@ -12,11 +12,18 @@ use crate::model::EventKind;
 const FACTOR: f64 = 1.4;
 const LEAST_MEMBERS: usize = 5;
 
-/// Which of the two a change of size would be, if it is large enough for either.
-pub fn kind(was: usize, is: usize) -> Option<EventKind> {
+/// Which of the two is worth a [`test`], given a community's size and its share of the feed, as
+/// they were and as they are.
+pub fn screen([was, is]: [usize; 2], [had, has]: [f64; 2]) -> Option<EventKind> {
     let large =
         was.abs_diff(is) >= LEAST_MEMBERS && was.max(is) as f64 >= FACTOR * was.min(is) as f64;
-    large.then_some(if is > was { EventKind::Grow } else { EventKind::Shrink })
+    // The share is taken over the whole window, so it lags.
+    let (kind, agrees) = if is > was {
+        (EventKind::Grow, has > 1.1 * had)
+    } else {
+        (EventKind::Shrink, had > 1.1 * has)
+    };
+    (large && agrees).then_some(kind)
 }
 
 /// Tests whether the contacts among `everyone`, past members and present, have risen or fallen too.
@@ -32,8 +39,10 @@ pub fn test(
     let inner = graph
         .contacts(everyone, depth)
         .filter(|contact| contact.leads() && group.contains(&contact.peer));
-    let series = Series::of_feed(&graph.window, depth, inner.map(|contact| contact.age));
-    Finding::best(series.shifts(LEAST_BEFORE).filter(|shift| shift.lasts).filter_map(
+    let mut series = Series::new(depth);
+    inner.for_each(|contact| series.count(contact.age, true));
+    let series = series.of_feed(&graph.window);
+    Finding::best(series.shifts(LEAST_BEFORE).filter(|shift| shift.lasts()).filter_map(
         |mut shift| {
             let (more, fewer) = match kind {
                 EventKind::Grow => (&mut shift.after, shift.before),
@@ -41,11 +50,7 @@ pub fn test(
             };
             // Each of them was a member by virtue of one link, which proves nothing.
             more.hits = (more.hits - changed as f64).max(0.0);
-            (more.rate() >= FACTOR * fewer.rate()).then(|| Finding {
-                slabs: shift.slabs,
-                depth,
-                score: shift.surprise(),
-            })
+            (more.rate() >= FACTOR * fewer.rate()).then(|| shift.finding())
         },
     ))
 }

@@ -64,12 +64,13 @@ pub fn test(
     let falls =
         series.shifts(LEAST_BEFORE).filter(|shift| shift.after.rate() < shift.before.rate());
     let slabs = falls
-        .filter(|shift| shift.lasts)
+        .filter(|shift| shift.lasts())
         .max_by(|a, b| a.surprise().total_cmp(&b.surprise()))?
         .slabs;
     load(bisection, members, inner, slabs);
     bisection.polish();
-    let shift = crossing(bisection).shift(slabs);
+    let series = crossing(bisection);
+    let shift = series.shift(slabs);
 
     // A pair that keeps in touch says the same thing in every slab, so it counts once.
     let (newer, older): (Vec<_>, Vec<_>) =
@@ -77,7 +78,7 @@ pub fn test(
     let (after, before) = (cut_of_pairs(newer), cut_of(&older));
     let sizes = bisection.sizes();
     let whole = |side: usize| sizes[side] >= min_size && after.within[side] >= sizes[side] as f64;
-    if !(shift.lasts
+    if !(shift.lasts()
         && whole(0)
         && whole(1)
         && after.mixing() <= APART
@@ -88,10 +89,11 @@ pub fn test(
     // The earlier links had no say in the cut, so they give a fair rate for it. The later ones chose
     // it from 2^n cuts, and pay for that.
     let rate = shift.before.rate();
-    let doubt = (shift.dispersion * rate * (1.0 - rate) / shift.before.trials).sqrt();
+    let doubt = (shift.dispersion() * rate * (1.0 - rate) / shift.before.trials).sqrt();
     let usual = after.expected().min(rate - doubt);
     let now = Share { hits: after.across, trials: after.total() };
-    let score = (now.surprise(usual) - LN_2 * (sizes[0] + sizes[1] - 1) as f64) / shift.dispersion;
+    let score =
+        (now.surprise(usual) - LN_2 * (sizes[0] + sizes[1] - 1) as f64) / shift.dispersion();
     (now.rate() < usual).then_some(Finding { slabs, depth, score })
 }
 

@@ -48,6 +48,8 @@ impl Pulse {
 /// A cluster's links. Its buffers are used again and again.
 #[derive(Debug, Default)]
 pub struct Subgraph {
+    /// Each end with its member's place.
+    ends: Vec<(u32, End)>,
     inner: Vec<Edge>,
     border: Vec<Edge>,
     lengths: [usize; 2],
@@ -57,25 +59,31 @@ impl Subgraph {
     /// Copies out the links of the newest `depth` slabs, in time that follows their number.
     pub fn gather(&mut self, graph: &Graph, cluster: ClusterId, depth: usize) {
         let now = graph.window.number();
-        let (mut inner, mut border) = (0, 0);
+        // First the ends, and then their peers' seats: a loop with no branch can wait for many at once.
+        self.ends.clear();
         for (from, id) in
-            (0..).zip(graph.actors.warmed(graph.members(cluster), depth >= graph.window.length()))
+            (0..).zip(graph.warmed(graph.members(cluster), depth >= graph.window.length()))
         {
-            let ends = &graph.actors[id].ends;
-            if self.inner.len() <= inner.max(border) + ends.len() {
-                self.inner.resize(2 * (inner.max(border) + ends.len()) + 1, Edge::default());
-                self.border.resize(self.inner.len(), Edge::default());
+            let ends = graph.actors[id].ends.iter().rev().take_while(|end| end.age(now) < depth);
+            for &end in ends {
+                graph.partition.prefetch(end.peer);
+                self.ends.push((from, end));
             }
-            for end in ends.iter().rev().take_while(|end| end.age(now) < depth) {
-                let seat = graph.partition.seat(end.peer);
-                let (weight, age, contact) =
-                    (end.weight() as u16, end.age(now) as u8, end.is(End::CONTACT));
-                // Which list a link belongs in cannot be predicted, so write to both and keep one.
-                self.inner[inner] = Edge { from, to: seat.place, weight, age, contact };
-                self.border[border] = Edge { from, to: seat.cluster.0, weight, age, contact };
-                inner += usize::from((seat.cluster == cluster) & (from < seat.place));
-                border += usize::from(seat.cluster != cluster);
-            }
+        }
+        if self.inner.len() < self.ends.len() {
+            self.inner.resize(self.ends.len(), Edge::default());
+            self.border.resize(self.ends.len(), Edge::default());
+        }
+        let (mut inner, mut border) = (0, 0);
+        for &(from, end) in &self.ends {
+            let seat = graph.partition.seat(end.peer);
+            let (weight, age, contact) =
+                (end.weight() as u16, end.age(now) as u8, end.is(End::CONTACT));
+            // Which list a link belongs in cannot be predicted, so write to both and keep one.
+            self.inner[inner] = Edge { from, to: seat.place, weight, age, contact };
+            self.border[border] = Edge { from, to: seat.cluster.0, weight, age, contact };
+            inner += usize::from((seat.cluster == cluster) & (from < seat.place));
+            border += usize::from(seat.cluster != cluster);
         }
         self.lengths = [inner, border];
     }
