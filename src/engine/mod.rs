@@ -151,6 +151,7 @@ impl Engine {
         }
         if opens_step {
             self.graph.open_step(step);
+            self.register.mark(&self.graph);
         }
         let (tick, span) = (self.settings.tick(), self.settings.step);
         let tick_end = tick.start(tick.index(time) + 1).min(span.start(step + 1));
@@ -173,7 +174,8 @@ impl Engine {
     fn close_step(&mut self, last: bool, out: &mut Vec<Output>) {
         let time = self.settings.step.start(self.graph.window.step() + 1);
         self.close_tick(time, out);
-        if self.graph.window.close_step() || last || self.room() == 0 {
+        let carry_on = self.register.carries_on(&self.graph);
+        if self.graph.window.close_step(carry_on) || last || self.room() == 0 {
             self.close_slab(time, last, out);
         }
         self.stats.steps += 1;

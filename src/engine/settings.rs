@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Span;
 
-/// The settings of one engine. All but `step` have defaults that suit every stream we know.
+/// The settings of one engine. Usually only `step` needs choosing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -20,7 +20,7 @@ pub struct Settings {
     pub resolution: Option<f64>,
     /// The fewest actors that make a community, at least 2.
     pub min_size: u32,
-    /// The most links, actors and items, taken together, in one feed. Records past it are rejected.
+    /// The most links, actors and items, taken together, in one feed's window. Records past it are rejected.
     pub max_links: u64,
 }
 

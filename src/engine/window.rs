@@ -128,14 +128,16 @@ impl Window {
         (step >= self.floor).then(|| (0..oldest).find(|&age| holds(age)).unwrap_or(oldest))
     }
 
-    /// Closes the open step, and says whether the slab has enough traffic to close with it.
-    pub fn close_step(&mut self) -> bool {
+    /// Closes the open step, and says whether the slab has enough traffic to close with it. A step
+    /// is not thin if most communities `carry_on`, for then it is one large one that has stopped.
+    pub fn close_step(&mut self, carry_on: bool) -> bool {
         let mut rates: Vec<u64> =
             self.slabs().skip(1).map(|s| s.contacts / u64::from(s.steps.max(1))).collect();
         rates.sort_unstable();
         let usual = if rates.len() < LEAST_SLABS { 0 } else { rates[(rates.len() - 1) / 2] };
         let open = &mut self.slabs[0];
-        open.thin = ((open.contacts - self.contacts_before_step) as f64) < THIN * usual as f64;
+        open.thin =
+            !carry_on && ((open.contacts - self.contacts_before_step) as f64) < THIN * usual as f64;
         !open.thin || open.contacts >= usual || open.steps >= MOST_STEPS
     }
 

@@ -69,6 +69,26 @@ fn a_hub_that_writes_to_everyone_every_day() {
 }
 
 #[test]
+fn five_newsletters() {
+    stays_calm(20, |_, mut records| {
+        let time = records.last().unwrap().time;
+        records.extend(["n1", "n2", "n3", "n4", "n5"].map(|hub| to_everyone(hub, time)));
+        records
+    });
+}
+
+#[test]
+fn a_member_who_writes_to_two_groups_every_day() {
+    stays_calm(25, |_, mut records| {
+        let time = records.last().unwrap().time;
+        records.extend(
+            (51..80).chain(120..145).map(|actor| Record::link("a50", time, format!("a{actor}"))),
+        );
+        records
+    });
+}
+
+#[test]
 fn a_hub_that_everyone_writes_to() {
     stays_calm(20, |_, mut records| {
         let time = records.last().unwrap().time;

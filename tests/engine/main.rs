@@ -8,4 +8,5 @@ mod invariants;
 mod links;
 mod objective;
 mod settings;
+mod several;
 mod time;

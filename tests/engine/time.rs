@@ -1,7 +1,7 @@
 //! Ticks, the window's edge and its limit.
 
 use eddyline::engine::{Engine, Refusal, Settings};
-use eddyline::model::{Output, Record, Timestamp};
+use eddyline::model::{EventKind, Output, Record, Timestamp};
 
 use crate::harness::{DAY, Run, clique, day};
 
@@ -60,6 +60,20 @@ fn a_full_window_refuses_links_until_it_has_moved_on() {
     assert_eq!(push(0, 0), Err(Refusal::Full(100)));
     (1..4).for_each(|step| push(step, 0).unwrap());
     assert_eq!(push(3, 1), Ok(()));
+}
+
+#[test]
+fn the_shortest_window_still_shows_a_dissolve() {
+    let mut run = Run::new(Settings { window: 2, ..Settings::default() });
+    run.push((0..10).flat_map(two_cliques));
+    run.push((10..13).flat_map(|step| clique("a", 6, day(step))));
+    assert_eq!(run.kinds(), [EventKind::Dissolve]);
+}
+
+#[test]
+fn repeats_of_an_old_citation_are_one_link() {
+    let citation = Record { target_time: Some(day(0)), ..Record::link("ana", day(20), "bo") };
+    assert_eq!(Run::of(vec![citation; 1_000]).engine.stats().window_links, 1);
 }
 
 #[test]

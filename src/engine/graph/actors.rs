@@ -81,7 +81,9 @@ pub struct Actor {
     /// The weight of the rest.
     pub strength: u32,
     /// How many actors it has been linked to in the open slab.
-    pub fresh: u32,
+    pub fresh: u16,
+    /// The most in any recent slab, fading with time.
+    pub busiest: u16,
     /// How much weight may turn against its cluster before a move could pay.
     pub slack: i32,
 }

@@ -76,6 +76,7 @@ impl Graph {
                 *bits = self.repeats.count(
                     source,
                     target,
+                    link.age.into(),
                     link.steps[0].abs_diff(link.steps[1]),
                     link.repeats,
                 );
@@ -148,15 +149,16 @@ impl Graph {
         }
     }
 
-    /// Weighs down a hub's links, so that one who writes to everyone ties nobody together. Past
-    /// `hub_peers` in a slab, the n-th peer weighs `hub_peers` / n and is no evidence.
+    /// Weighs down a hub's links, so that one who writes to everyone ties nobody together. With n
+    /// peers in this slab or a recent one, past `hub_peers`, a link weighs `hub_peers` / n and is no evidence.
     #[inline]
     fn damp(&mut self, pair: [ActorId; 2], bits: u16) -> u16 {
         let (mut peers, mut strength) = (0, 0);
         for id in pair {
             let actor = &mut self.actors[id];
-            actor.fresh += u32::from(bits & End::CONTACT != 0);
-            (peers, strength) = (peers.max(actor.fresh), strength.max(actor.strength));
+            actor.fresh = actor.fresh.saturating_add(u16::from(bits & End::CONTACT != 0));
+            (peers, strength) =
+                (peers.max(actor.fresh.max(actor.busiest).into()), strength.max(actor.strength));
         }
         if peers <= self.hub_peers && strength < MOST_STRENGTH {
             return bits;

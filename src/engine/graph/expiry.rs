@@ -31,7 +31,10 @@ impl Graph {
                 prefetch_index(&next.ends, next.expired as usize);
                 prefetch_index(&next.ends, if sweep { 0 } else { next.expired as usize + 4 });
             }
-            active += u64::from(std::mem::take(&mut self.actors[id].fresh) > 0);
+            let actor = &mut self.actors[id];
+            active += u64::from(actor.fresh > 0);
+            actor.busiest =
+                std::mem::take(&mut actor.fresh).max(actor.busiest - actor.busiest.div_ceil(8));
             self.expire(id);
             if sweep && self.trim(id) && !needed(id) {
                 self.actors.forget(id);

@@ -1,7 +1,8 @@
 //! The temporal graph with its partition, kept up as links come and go.
 //!
-//! A node is an (actor, step), and each end of a link names its node. An actor's nodes are chained
-//! by continuity links that are never cut, so a local move takes the whole chain along.
+//! A node is an (actor, step), and each end of a link names its node. All of an actor's nodes in the
+//! window move together, as if continuity links of unbounded weight joined them, so the partition is
+//! one of actors.
 
 mod actors;
 mod arrivals;
@@ -104,7 +105,8 @@ impl Graph {
     /// How much of the history these actors share in. When a border is corrected, an id stays with
     /// the side that has more, and not with a crowd of newcomers.
     pub fn seniority<'a>(&self, actors: impl IntoIterator<Item = &'a ActorId>) -> usize {
-        actors.into_iter().map(|&id| self.actors[id].ends.len()).sum()
+        let ends = actors.into_iter().flat_map(|&id| &self.actors[id].ends);
+        ends.filter(|end| end.is(End::CONTACT)).count()
     }
 
     /// The mean age of these actors' weight in the window, from a sample of them and of their links.

@@ -37,6 +37,9 @@ impl Graph {
         let (objective, home) = (self.objective(), self.partition.of(id));
         let actor = &self.actors[id];
         let strength = actor.strength;
+        if self.partition[home].pinned {
+            return 0;
+        }
         if strength == 0 {
             self.partition.reseat(id, 0, ClusterId::NOWHERE);
             return 0;
@@ -78,6 +81,13 @@ impl Graph {
             if peer.slack < 0 {
                 self.frontier.push(end.peer.0);
             }
+        }
+    }
+
+    /// Keeps a cluster's members in it, even with no links, or lets them go again.
+    pub fn pin(&mut self, cluster: ClusterId, pinned: bool) {
+        if self.partition.pin(cluster, pinned) && !pinned {
+            self.partition[cluster].members.iter().for_each(|id| self.frontier.push(id.0));
         }
     }
 

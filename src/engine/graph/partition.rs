@@ -46,6 +46,8 @@ pub struct Cluster {
     pub volume: u64,
     /// Whether a link or a member has come or gone since the flag was last taken.
     changed: bool,
+    /// Whether local moves must leave its members where they are.
+    pub pinned: bool,
     /// Whether it began as one actor, in the open slab. No community can be attached to it yet, so
     /// its slot is free as soon as it is empty.
     passing: bool,
@@ -160,6 +162,11 @@ impl Partition {
         cluster.volume = cluster.volume.wrapping_add_signed(change);
         cluster.changed = true;
         self.volume = self.volume.wrapping_add_signed(change);
+    }
+
+    /// Pins or unpins a cluster, and says whether it was pinned.
+    pub fn pin(&mut self, cluster: ClusterId, pinned: bool) -> bool {
+        std::mem::replace(&mut self.clusters[cluster.index()].pinned, pinned)
     }
 
     /// Whether a cluster has changed since this was last asked.

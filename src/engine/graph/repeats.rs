@@ -19,7 +19,7 @@ struct Pair {
     count: f32,
     /// The weight stored so far.
     stored: u16,
-    /// The directions and short lags seen so far, a bit for each.
+    /// The directions and lags seen so far, a bit for each. Lags 8 steps apart share one.
     shapes: u16,
 }
 
@@ -40,19 +40,29 @@ impl Pair {
     }
 }
 
-/// The pairs of the open step.
+/// The pairs seen during the open step, by the age of their slab: late links are counted apart.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Repeats(HashMap<u64, Pair>);
+pub struct Repeats(Vec<HashMap<u64, Pair>>);
 
 impl Repeats {
     /// Counts a link that cites `lag` steps back, and returns its [`End::bits`]: zero if there is
     /// nothing to store.
     #[inline]
-    pub fn count(&mut self, source: ActorId, target: ActorId, lag: u64, repeats: f32) -> u16 {
+    pub fn count(
+        &mut self,
+        source: ActorId,
+        target: ActorId,
+        age: usize,
+        lag: u64,
+        repeats: f32,
+    ) -> u16 {
         let key = u64::from(source.min(target).0) << 32 | u64::from(source.max(target).0);
-        let shape = if lag < 8 { 1 << (2 * lag + u64::from(source < target)) } else { 0 };
+        let shape = 1 << (2 * (lag % 8) + u64::from(source < target));
+        if self.0.len() <= age {
+            self.0.resize_with(age + 1, HashMap::default);
+        }
         // A new pair is worked out before it is stored, so nothing waits for that memory.
-        match self.0.entry(key) {
+        match self.0[age].entry(key) {
             Entry::Vacant(slot) => {
                 let (pair, bits) = Pair::default().add(shape, source == target, repeats);
                 slot.insert(pair);
@@ -68,13 +78,15 @@ impl Repeats {
 
     /// How many pairs it holds.
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.0.iter().map(HashMap::len).sum()
     }
 
     /// Starts afresh, for a new step.
     pub fn clear(&mut self) {
-        let pairs = self.0.len();
-        self.0.clear();
-        self.0.shrink_to(2 * pairs);
+        for pairs in &mut self.0 {
+            let used = pairs.len();
+            pairs.clear();
+            pairs.shrink_to(2 * used);
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ops::RangeBounds;
 
 use super::register::{Dormant, Entry};
+use super::rest::Rest;
 use super::series::Finding;
 use super::{Review, describe};
 use crate::engine::graph::{ActorId, ClusterId};
@@ -54,8 +55,13 @@ impl Review<'_> {
         });
     }
 
-    /// Moves `leavers` out into a community of their own.
-    pub(super) fn split(&mut self, cluster: ClusterId, leavers: &[ActorId], finding: &Finding) {
+    /// Moves `leavers` out into a community of their own, and returns both parts.
+    pub(super) fn split(
+        &mut self,
+        cluster: ClusterId,
+        leavers: &[ActorId],
+        finding: &Finding,
+    ) -> [ClusterId; 2] {
         let before = self.parts([(cluster, self.graph.members(cluster))]);
         let pair = [cluster, self.graph.detach(leavers)];
         self.register.found(pair[1], self.time, self.now());
@@ -67,18 +73,20 @@ impl Review<'_> {
             finding,
         );
         self.announce(EventKind::Split, before, &pair, finding, evidence);
+        pair
     }
 
-    pub(super) fn dissolve(&mut self, cluster: ClusterId, finding: &Finding) {
-        let Some(&Entry { id, since, .. }) = self.register.get(cluster) else { return };
+    /// Announces the dissolve that a rest has come to, if that was proven.
+    pub(super) fn dissolve(&mut self, cluster: ClusterId, rest: Rest) {
+        let Some(&Entry { id, since, rhythm, .. }) = self.register.get(cluster) else { return };
+        let Some((finding, evidence)) = rest.proof else { return };
         let former = self.past.members(self.graph, cluster);
-        let evidence = self.evidence(EventKind::Dissolve, &[&former], finding);
         let presence = evidence.before.inside as f64 / evidence.before.feed.max(1) as f64;
         self.announce(
             EventKind::Dissolve,
             self.parts([(cluster, &former[..])]),
             &[],
-            finding,
+            &finding,
             evidence,
         );
         self.end(cluster, None);
@@ -89,14 +97,15 @@ impl Review<'_> {
         let mut touched: Vec<_> = peers.chain(members.iter().copied()).collect();
         touched.sort_unstable();
         touched.dedup();
-        self.graph
-            .retire(&touched, |clusters, age| age >= finding.slabs && clusters.contains(&cluster));
+        let silence = (self.now() + 1 - rest.began) as usize;
+        self.graph.retire(&touched, |clusters, age| age >= silence && clusters.contains(&cluster));
         for &id in &members {
             self.graph.detach(&[id]);
         }
         let dormant = Dormant {
             since,
-            silent: self.began(finding),
+            silent: rest.began,
+            rhythm,
             dissolved: self.now(),
             presence,
             members: former,
@@ -113,6 +122,7 @@ impl Review<'_> {
     /// Ends a cluster's community, if it has one.
     pub(super) fn end(&mut self, cluster: ClusterId, heir: Option<CommunityId>) {
         if let Some(entry) = self.register.remove(cluster) {
+            self.graph.pin(cluster, false);
             self.out.push(Output::Ended {
                 feed: self.feed.clone(),
                 community: entry.id,
@@ -135,7 +145,7 @@ impl Review<'_> {
             self.past.release(cluster);
             self.register.stir(cluster, self.graph.members(cluster).len());
             if let Some(entry) = self.register.get_mut(cluster) {
-                (entry.stale, entry.roster) = (true, None);
+                (entry.stale, entry.roster, entry.merged) = (true, None, kind == EventKind::Merge);
                 (entry.epoch, entry.announced) = (Some(began), Some(now));
             }
         }
@@ -156,7 +166,7 @@ impl Review<'_> {
     }
 
     /// The slab in which a change began.
-    fn began(&self, finding: &Finding) -> u64 {
+    pub(super) fn began(&self, finding: &Finding) -> u64 {
         self.now() + 1 - finding.slabs as u64
     }
 

@@ -4,12 +4,18 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::merge::Verdict;
-use super::register::Entry;
-use super::series::LEAST_BEFORE;
+use super::register::{Dormant, Entry};
+use super::rest::Rhythm;
+use super::series::{Appetite, LEAST_BEFORE};
 use super::{Review, presence};
 use crate::engine::graph::{ActorId, ClusterId};
 use crate::engine::modularity::Tally;
 use crate::model::{CommunityId, EventKind};
+
+/// A forming group's contacts with any one neighbour may be this share of its inner ones,
+const NEIGHBOUR: f64 = 0.3;
+/// and those with other new clusters this share, for each slab that it has lived.
+const KIN: f64 = 0.06;
 
 impl Review<'_> {
     /// The actors who have left a community for another cluster since the last slab, by both.
@@ -34,7 +40,9 @@ impl Review<'_> {
                 continue;
             };
             let many = 4 * actors.len() >= self.graph.members(home).len().max(8);
-            if many && !matches!(self.judge([home, to]), Verdict::Steady) {
+            if many
+                && !matches!(self.judge(self.by_volume([home, to]), Appetite::Low), Verdict::Steady)
+            {
                 self.graph.transfer(&actors, home);
             }
         }
@@ -56,7 +64,8 @@ impl Review<'_> {
                 if self.register.get(home).is_some_and(|entry| 2 * actors.len() > entry.size) {
                     heirs.insert(home, heir.id);
                 }
-            } else if self.graph.members(to).len() >= self.min_size()
+            } else if !self.is_resting(home)
+                && self.graph.members(to).len() >= self.min_size()
                 && self.graph.seniority(&actors) > self.graph.seniority(stayers)
             {
                 self.register
@@ -81,7 +90,7 @@ impl Review<'_> {
                 continue;
             }
             if let Some((id, dormant)) = self.register.returning(self.graph.members(cluster)) {
-                let since = dormant.since;
+                let Dormant { since, silent, rhythm, .. } = *dormant;
                 let finding = presence::resume(
                     self.graph,
                     self.graph.members(cluster),
@@ -91,7 +100,9 @@ impl Review<'_> {
                 if let Some(finding) = finding.filter(|finding| self.bar().is_cleared_by(finding)) {
                     self.end(cluster, Some(id));
                     self.register.wake(id);
-                    self.register.insert(cluster, Entry::new(id, since, self.now()));
+                    let rhythm = Rhythm::after(rhythm, silent, self.began(&finding));
+                    self.register
+                        .insert(cluster, Entry { rhythm, ..Entry::new(id, since, self.now()) });
                     self.arrive(EventKind::Resume, cluster, &finding);
                 }
                 continue;
@@ -128,7 +139,7 @@ impl Review<'_> {
         };
         let kin: f64 =
             outer().filter(|&(other, _)| self.is_new(other)).map(|(_, count)| count).sum();
-        outer().all(|(_, count)| count <= 0.3 * inner) && kin <= 0.06 * depth as f64 * inner
+        outer().all(|(_, count)| count <= NEIGHBOUR * inner) && kin <= KIN * depth as f64 * inner
     }
 
     /// Whether a cluster is no community, or one that has had no event and not yet lived for a window.

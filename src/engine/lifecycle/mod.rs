@@ -1,8 +1,7 @@
 //! Turns clusters into communities, and decides what happened to them.
 //!
-//! Two kinds of change look alike. Modularity may think better of a border, though the links are as
-//! they were: that is a correction, and only updates records. Or the links themselves change: only
-//! that is an event, and a test must show it.
+//! Two kinds of change look alike. Modularity may move a border though no test can show that the
+//! links have changed: that is a correction, and only updates records. An event needs a test's proof.
 
 mod bisect;
 mod describe;
@@ -14,6 +13,7 @@ mod presence;
 mod publish;
 mod register;
 mod regroup;
+mod rest;
 mod series;
 mod size;
 mod split;
@@ -22,7 +22,7 @@ mod survey;
 
 use hindsight::Hindsight;
 pub use register::Register;
-use series::Bar;
+use series::{Bar, Scope};
 
 use super::graph::{ClusterId, Graph};
 use super::{Engine, Settings};
@@ -63,6 +63,7 @@ impl<'a> Review<'a> {
         self.past = Hindsight::new(self.graph, self.register);
         self.recall();
         self.survey();
+        self.end_rests();
         self.graph.settle(|_| ());
         self.recall();
         self.publish(last);
@@ -86,6 +87,18 @@ impl<'a> Review<'a> {
     /// How many slabs have passed since slab `first` began, as far back as the history goes.
     fn depth_from(&self, first: u64) -> usize {
         (self.now() + 1 - first).min(self.graph.window.history() as u64) as usize
+    }
+
+    /// How far back to test these clusters: over the whole history and, if one has had an event in
+    /// that, also from the latest. Either may be the fair picture of how things were.
+    fn scopes(&self, clusters: &[ClusterId]) -> impl Iterator<Item = Scope> + use<> {
+        let history = self.graph.window.history();
+        let since = clusters
+            .iter()
+            .map(|&cluster| self.depth(cluster))
+            .min()
+            .filter(|&depth| depth < history);
+        since.map(Scope::since_event).into_iter().chain([Scope::whole(history)])
     }
 
     /// How many slabs describe a cluster as it now is.

@@ -3,7 +3,7 @@
 
 use foldhash::HashSet;
 
-use super::series::{Finding, LEAST_BEFORE, Series, Share, Shift};
+use super::series::{Finding, LEAST_BEFORE, Scope, Series, Share, Shift};
 use super::subgraph::Pulse;
 use crate::engine::graph::{ActorId, Contact, Graph};
 
@@ -21,12 +21,14 @@ pub fn is_fading(usual: Pulse, newest: Pulse) -> bool {
 }
 
 /// Tests whether these actors have fallen silent, or now link to each other no more than to anyone.
-pub fn dissolve(graph: &Graph, members: &[ActorId], depth: usize) -> Option<Finding> {
-    let group = Group::new(graph, members, depth);
+pub fn dissolve(graph: &Graph, members: &[ActorId], scope: Scope) -> Option<Finding> {
+    let group = Group::new(graph, members, scope.depth);
     let is_silent = |shift: &Shift| {
         let pauses =
             group.presence.0[shift.slabs..].split(|share| share.hits > 0.0 || share.trials == 0.0);
+        // Its share would also fall if the rest of the feed grew.
         shift.after.rate() <= ABSENT * shift.before.rate()
+            && shift.pace() <= SCATTERED
             && pauses.map(<[_]>::len).max().is_none_or(|longest| shift.slabs > longest)
     };
     let is_scattered = |shift: &Shift| {
@@ -34,21 +36,21 @@ pub fn dissolve(graph: &Graph, members: &[ActorId], depth: usize) -> Option<Find
         let feed: u64 = graph.window.slabs().take(shift.slabs).map(|slab| slab.contacts).sum();
         let chance = (shift.after.trials + shift.after.hits) / (2 * feed).max(1) as f64;
         let (before, after) = (kept(shift.before), kept(shift.after));
-        after <= SCATTERED * before && after - chance <= 2.0 * ABSENT * (before - chance)
+        !graph.window.slab(0).thin
+            && after <= SCATTERED * before
+            && after - chance <= 2.0 * ABSENT * (before - chance)
     };
-    let falls = group
-        .presence
-        .shifts(LEAST_BEFORE)
-        .filter(is_silent)
-        .chain(group.cohesion.shifts(LEAST_BEFORE).filter(is_scattered));
+    let silent = group.presence.shifts(scope.least_before).filter(is_silent);
+    let falls = silent.chain(group.cohesion.shifts(scope.least_before).filter(is_scattered));
+    let finding = |mut shift: Shift<'_>| {
+        shift.before.hits =
+            (shift.before.hits - group.chosen).max(shift.after.rate() * shift.before.trials);
+        shift.finding()
+    };
     Finding::best(
-        falls.filter(|shift| shift.lasts() && group.is_broad(|age| age >= shift.slabs)).map(
-            |mut shift| {
-                shift.before.hits = (shift.before.hits - group.chosen)
-                    .max(shift.after.rate() * shift.before.trials);
-                shift.finding()
-            },
-        ),
+        falls
+            .filter(|shift| shift.lasts() && group.is_broad(|age| age >= shift.slabs))
+            .map(finding),
     )
 }
 

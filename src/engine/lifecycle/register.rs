@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use super::rest::{Rest, Rhythm};
 use super::subgraph::Pulse;
 use crate::engine::graph::{ActorId, ClusterId, Graph};
 use crate::engine::window::MEMORY;
@@ -24,6 +25,13 @@ pub struct Entry {
     pub epoch: Option<u64>,
     /// The slab in which its last event was announced.
     pub announced: Option<u64>,
+    /// Whether that was a merge.
+    pub merged: bool,
+    /// Its silence, while that is given time, and its habit of pausing.
+    pub rest: Option<Box<Rest>>,
+    pub rhythm: Option<Rhythm>,
+    /// Its cluster's volume when the open step began.
+    pub mark: u64,
     /// Its size and measures as last published.
     pub size: usize,
     pub measures: Measures,
@@ -55,6 +63,7 @@ pub struct Dormant {
     pub dissolved: u64,
     /// The share of the feed's contacts that lay inside it.
     pub presence: f64,
+    pub rhythm: Option<Rhythm>,
     pub members: Vec<ActorId>,
 }
 
@@ -80,6 +89,26 @@ impl Register {
     /// How many communities there are.
     pub fn len(&self) -> usize {
         self.clusters.len()
+    }
+
+    /// Notes each community's volume, as a step opens.
+    pub fn mark(&mut self, graph: &Graph) {
+        for &cluster in self.clusters.values() {
+            self.entries[cluster.index()]
+                .iter_mut()
+                .for_each(|entry| entry.mark = graph.partition[cluster].volume);
+        }
+    }
+
+    /// Whether half of the communities or more have had a fair part of their usual traffic since the mark.
+    pub fn carries_on(&self, graph: &Graph) -> bool {
+        let slabs = graph.window.history().min(graph.window.length()) as u64;
+        let is_busy = |&&cluster: &&ClusterId| {
+            self.get(cluster).is_some_and(|entry| {
+                2 * slabs * graph.partition[cluster].volume.saturating_sub(entry.mark) > entry.mark
+            })
+        };
+        2 * self.clusters.values().filter(is_busy).count() >= self.len().max(1)
     }
 
     /// How many (actor, step) nodes they had when each was last measured.
@@ -225,11 +254,14 @@ impl Register {
         let now = graph.window.number();
         let listed = |(&id, &cluster): (&CommunityId, &ClusterId)| {
             let dated = |entry: &Entry| {
-                entry
-                    .born
-                    .max(entry.epoch.unwrap_or(0))
-                    .max(entry.roster.as_ref().map_or(0, |r| r.slab))
-                    <= now
+                let (roster, rest) = (
+                    entry.roster.as_ref().map(|roster| roster.slab),
+                    entry.rest.as_ref().map(|rest| rest.began),
+                );
+                [Some(entry.born), entry.epoch, roster, rest]
+                    .into_iter()
+                    .flatten()
+                    .all(|slab| slab <= now)
             };
             let entry = self.get(cluster).filter(|entry| entry.id == id && dated(entry));
             entry.is_some()
@@ -256,6 +288,10 @@ impl Entry {
             born,
             epoch: None,
             announced: None,
+            merged: false,
+            rest: None,
+            rhythm: None,
+            mark: 0,
             size: 0,
             measures,
             stale: true,

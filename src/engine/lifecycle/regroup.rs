@@ -2,9 +2,12 @@
 //!
 //! These are corrections and raise no event. Each first asks its test, and gives way to it.
 
+use foldhash::HashMap;
+
 use super::Review;
 use super::merge::Verdict;
-use super::survey::Survey;
+use super::series::Appetite;
+use super::survey::{Parting, Survey};
 use crate::engine::graph::{ActorId, ClusterId, UNIT};
 
 /// A community is regrouped once in this many slabs,
@@ -19,6 +22,9 @@ const HOPELESS: f64 = 0.6;
 
 /// A group is young beside one whose links are this many times as old.
 const YOUNGER: f64 = 1.5;
+
+/// Two communities stay apart if less than this share of the weight that one would have is between them.
+const LEAST_MIXING: f64 = 0.1;
 
 impl Review<'_> {
     /// Whether it is time to regroup a cluster.
@@ -38,7 +44,7 @@ impl Review<'_> {
         if let Some(entry) = self.register.get_mut(cluster) {
             entry.usual = survey.subgraph.pulse(window, depth.min(window.length()));
             entry.churn = 0;
-            settling = entry.epoch.is_some() && depth < window.length();
+            settling = entry.merged && depth < window.length();
         }
         if !self.aggregate(cluster, survey) && !settling {
             self.refine(cluster, survey);
@@ -55,16 +61,29 @@ impl Review<'_> {
         let best =
             self.graph.objective().best_move(&survey.tally, volume(cluster.0), cluster.0, volume);
         let pair = [cluster, ClusterId(best.to)];
-        let (sides, weight) =
-            (pair.map(|cluster| self.graph.members(cluster)), survey.tally.get(best.to));
-        if best.advantage <= 0.0
-            || self.affinity(weight, sides, pair.map(|cluster| volume(cluster.0)))
-                <= self.hesitation(&pair, weight)
+        if best.advantage <= 0.0 || self.is_resting(pair[1]) {
+            return false;
+        }
+        let mut weight = survey.tally.get(best.to);
+        if pair.iter().all(|&cluster| self.register.get(cluster).is_some()) {
+            weight -= self.brokered(self.by_volume(pair), weight);
+            // Modularity joins any two groups that are small enough beside the rest of the feed.
+            let [a, b] = pair.map(|cluster| volume(cluster.0) as f64);
+            let is_settled = |&cluster| {
+                self.register.get(cluster).is_some_and(|entry| self.now() - entry.born >= PROBATION)
+            };
+            if pair.iter().all(is_settled) && (weight as f64) < LEAST_MIXING * a * b / (a + b) {
+                return false;
+            }
+        }
+        let sides = pair.map(|cluster| self.graph.members(cluster));
+        if self.affinity(weight, sides, pair.map(|cluster| volume(cluster.0)))
+            <= self.hesitation(&pair, weight)
         {
             return false;
         }
         let moved = self.graph.members(pair[0]).len().min(self.graph.members(pair[1]).len());
-        let joined = match self.judge(pair) {
+        let joined = match self.judge(self.by_volume(pair), Appetite::High) {
             Verdict::Steady => self.join(pair),
             Verdict::Merged(finding) => self.merge(pair, &finding),
             Verdict::Rising | Verdict::Passed => {
@@ -76,6 +95,23 @@ impl Review<'_> {
         self.register.stir(joined, moved);
         survey.queue.push(joined.0);
         true
+    }
+
+    /// How much of the `weight` between two clusters is one actor's, if that is over half of it.
+    fn brokered(&self, [small, large]: [ClusterId; 2], weight: u64) -> u64 {
+        let mut weights = HashMap::<_, u64>::default();
+        for &id in self.graph.members(small) {
+            for end in self.graph.actors[id]
+                .live()
+                .iter()
+                .filter(|end| self.graph.partition.of(end.peer) == large)
+            {
+                [id, end.peer].into_iter().for_each(|actor| {
+                    *weights.entry(actor).or_default() += u64::from(end.weight())
+                });
+            }
+        }
+        weights.into_values().max().filter(|&most| 2 * most > weight).unwrap_or(0)
     }
 
     /// Cuts a cluster in two, if modularity gains by that.
@@ -104,7 +140,9 @@ impl Review<'_> {
         }
         // It is due again at once: to be cut further, or when there is more evidence.
         self.register.stir(cluster, members);
-        if self.register.get(cluster).is_none() || self.try_split(cluster, survey).is_none() {
+        if self.register.get(cluster).is_none()
+            || self.try_split(cluster, Appetite::High, survey) == Parting::Steady
+        {
             survey.cuts += 1;
             survey.queue.push(self.graph.detach(&sides[0]).0);
             survey.queue.push(cluster.0);

@@ -1,6 +1,7 @@
 //! The one statistical test behind every event: did a share change, and when?
 
 use libm::log;
+use serde::{Deserialize, Serialize};
 
 use crate::engine::window::{Slab, Window};
 
@@ -8,6 +9,26 @@ use crate::engine::window::{Slab, Window};
 pub const PERSISTENCE: usize = 2;
 /// How many slabs must come before a change, to show how things were.
 pub const LEAST_BEFORE: usize = 3;
+
+/// The slabs that a test looks at.
+#[derive(Clone, Copy, Debug)]
+pub struct Scope {
+    /// How many, from the newest.
+    pub depth: usize,
+    /// How many of them must come before a change.
+    pub least_before: usize,
+}
+
+impl Scope {
+    pub fn whole(depth: usize) -> Self {
+        Self { depth, least_before: LEAST_BEFORE }
+    }
+
+    /// Fewer will do here, because the event's own test has vouched for them.
+    pub fn since_event(depth: usize) -> Self {
+        Self { depth, least_before: PERSISTENCE }
+    }
+}
 
 /// So many contacts out of so many.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,6 +38,12 @@ pub struct Share {
 }
 
 impl Share {
+    /// Counts one trial.
+    pub fn count(&mut self, hit: bool) {
+        self.hits += f64::from(hit);
+        self.trials += 1.0;
+    }
+
     pub fn rate(self) -> f64 {
         self.hits / self.trials.max(1.0)
     }
@@ -93,6 +120,15 @@ impl Shift<'_> {
         (self.before.surprise(rate) + self.after.surprise(rate)) / self.dispersion()
     }
 
+    /// The hits in a slab since the change, for each one in a slab before it.
+    pub fn pace(&self) -> f64 {
+        let slabs = |shares: &[Share]| {
+            shares.iter().filter(|share| share.trials > 0.0).count().max(1) as f64
+        };
+        let (newer, older) = self.series.split_at(self.slabs);
+        (self.after.hits / slabs(newer)) / (self.before.hits.max(1.0) / slabs(older))
+    }
+
     /// What it amounts to, as it stands.
     pub fn finding(&self) -> Finding {
         Finding { slabs: self.slabs, depth: self.series.len(), score: self.surprise() }
@@ -116,8 +152,7 @@ impl Series {
 
     /// Counts one trial.
     pub fn count(&mut self, age: usize, hit: bool) {
-        self.0[age].hits += f64::from(hit);
-        self.0[age].trials += 1.0;
+        self.0[age].count(hit);
     }
 
     /// The evidence for a change this many slabs ago.
@@ -141,8 +176,17 @@ impl Series {
     }
 }
 
+/// How large a merge or split must be. How sure it must be is the same for both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Appetite {
+    /// Only a thorough one will do.
+    Low,
+    /// Modularity is about to move the border anyway, so a partial or gradual one is news too.
+    High,
+}
+
 /// A change that a test found.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Finding {
     /// How many slabs have passed since it began.
     pub slabs: usize,
@@ -179,7 +223,7 @@ impl Bar {
         finding.score >= self.multiplicity + self.margin
     }
 
-    /// One minus a bound on the chance that any community would score so high with no change.
+    /// One minus the chance that any community would score so high with no change, under the model.
     pub fn confidence(self, finding: &Finding) -> f64 {
         -libm::expm1(self.multiplicity - finding.score)
     }

@@ -44,13 +44,14 @@ pub fn test(
     let series = series.of_feed(&graph.window);
     Finding::best(series.shifts(LEAST_BEFORE).filter(|shift| shift.lasts()).filter_map(
         |mut shift| {
-            let (more, fewer) = match kind {
-                EventKind::Grow => (&mut shift.after, shift.before),
-                _ => (&mut shift.before, shift.after),
+            // Its share of the feed also changes when the rest of the feed does.
+            let (pace, more, fewer) = match kind {
+                EventKind::Grow => (shift.pace(), &mut shift.after, shift.before),
+                _ => (shift.pace().recip(), &mut shift.before, shift.after),
             };
             // Each of them was a member by virtue of one link, which proves nothing.
             more.hits = (more.hits - changed as f64).max(0.0);
-            (more.rate() >= FACTOR * fewer.rate()).then(|| shift.finding())
+            (pace >= FACTOR && more.rate() >= FACTOR * fewer.rate()).then(|| shift.finding())
         },
     ))
 }

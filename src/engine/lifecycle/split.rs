@@ -1,9 +1,7 @@
 //! The test for a split: the newest links fall into two parts, which the earlier ones joined.
 
-use std::f64::consts::LN_2;
-
 use super::bisect::{Bisection, Cut};
-use super::series::{Finding, LEAST_BEFORE, PERSISTENCE, Series, Share};
+use super::series::{Appetite, Finding, PERSISTENCE, Scope, Series, Share};
 use super::subgraph::{Edge, Pulse};
 use crate::engine::window::Window;
 
@@ -40,29 +38,40 @@ pub fn screen(
         return false;
     }
     bisection.polish();
-    let (cut, [negative, positive]) = (bisection.cut(), bisection.sizes());
+    let cut = bisection.cut();
     let surprise = Share { hits: cut.across, trials: cut.total() }.surprise(cut.expected());
-    cut.mixing() <= 1.5 * APART && surprise >= 0.9 * LN_2 * (negative + positive) as f64
+    cut.mixing() <= 1.5 * APART && surprise >= 0.9 * cost(bisection.sizes())
 }
 
-/// Tests the cut that `bisection` holds against all of `inner`, which spans `depth` slabs. On a
+/// The logarithm of the number of cuts of these sizes, or a little more.
+fn cost(sizes: [usize; 2]) -> f64 {
+    let all = (sizes[0] + sizes[1]) as f64;
+    sizes
+        .into_iter()
+        .filter(|&size| size > 0)
+        .map(|size| size as f64 * libm::log(all / size as f64))
+        .sum()
+}
+
+/// Tests the cut that `bisection` holds against all of `inner`, which fills the scope. On a
 /// finding, `bisection` holds the parts.
 pub fn test(
     bisection: &mut Bisection,
     members: usize,
     inner: &[Edge],
-    depth: usize,
+    scope: Scope,
+    appetite: Appetite,
     min_size: usize,
 ) -> Option<Finding> {
     let crossing = |bisection: &Bisection| {
-        let mut series = Series::new(depth);
+        let mut series = Series::new(scope.depth);
         contacts(bisection, inner)
             .for_each(|(edge, sides)| series.count(edge.age.into(), sides[0] != sides[1]));
         series
     };
     let series = crossing(bisection);
     let falls =
-        series.shifts(LEAST_BEFORE).filter(|shift| shift.after.rate() < shift.before.rate());
+        series.shifts(scope.least_before).filter(|shift| shift.after.rate() < shift.before.rate());
     let slabs = falls
         .filter(|shift| shift.lasts())
         .max_by(|a, b| a.surprise().total_cmp(&b.surprise()))?
@@ -78,23 +87,21 @@ pub fn test(
     let (after, before) = (cut_of_pairs(newer), cut_of(&older));
     let sizes = bisection.sizes();
     let whole = |side: usize| sizes[side] >= min_size && after.within[side] >= sizes[side] as f64;
-    if !(shift.lasts()
-        && whole(0)
-        && whole(1)
-        && after.mixing() <= APART
-        && before.mixing() >= TOGETHER)
-    {
+    let parted = match appetite {
+        Appetite::Low => after.mixing() <= APART && before.mixing() >= TOGETHER,
+        Appetite::High => 2.0 * after.mixing() <= before.mixing(),
+    };
+    if !(shift.lasts() && whole(0) && whole(1) && parted) {
         return None;
     }
     // The earlier links had no say in the cut, so they give a fair rate for it. The later ones chose
-    // it from 2^n cuts, and pay for that.
+    // it from all the cuts of its size, and pay for that.
     let rate = shift.before.rate();
     let doubt = (shift.dispersion() * rate * (1.0 - rate) / shift.before.trials).sqrt();
     let usual = after.expected().min(rate - doubt);
     let now = Share { hits: after.across, trials: after.total() };
-    let score =
-        (now.surprise(usual) - LN_2 * (sizes[0] + sizes[1] - 1) as f64) / shift.dispersion();
-    (now.rate() < usual).then_some(Finding { slabs, depth, score })
+    let score = (now.surprise(usual) - cost(sizes)) / shift.dispersion();
+    (now.rate() < usual).then_some(Finding { slabs, depth: scope.depth, score })
 }
 
 fn load(bisection: &mut Bisection, members: usize, inner: &[Edge], slabs: usize) {

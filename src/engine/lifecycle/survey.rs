@@ -4,7 +4,7 @@
 
 use super::bisect::Bisection;
 use super::merge::{self, Verdict};
-use super::series::{Finding, PERSISTENCE};
+use super::series::{Appetite, PERSISTENCE};
 use super::subgraph::Subgraph;
 use super::{Review, presence, split};
 use crate::engine::graph::{ActorId, ClusterId};
@@ -19,8 +19,17 @@ pub struct Survey {
     pub tally: Tally,
     /// How many clusters have been cut. A bound on this ends any cycle of cuts and joins.
     pub cuts: usize,
-    /// The communities that seem to have dissolved.
-    silent: Vec<(ClusterId, Finding)>,
+}
+
+/// What the split test says of a cut.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parting {
+    /// The links across it are as they were.
+    Steady,
+    /// They have fallen, but that is not yet proven.
+    Falling,
+    /// The community has split along it.
+    Split,
 }
 
 impl Review<'_> {
@@ -34,16 +43,12 @@ impl Review<'_> {
         }
         while let Some(cluster) = survey.queue.pop().map(ClusterId) {
             let due = self.is_due(cluster);
-            let busy =
-                self.graph.members(cluster).is_empty() || self.watch(cluster, due, &mut survey);
-            if due && !busy {
+            if !self.watch(cluster, due, &mut survey)
+                && due
+                && !self.graph.members(cluster).is_empty()
+            {
                 self.regroup(cluster, &mut survey);
             }
-        }
-        survey.silent.retain(|&(cluster, _)| self.register.get(cluster).is_some());
-        // When most communities fall silent at once, the feed is at fault, or it is a holiday.
-        if survey.silent.len() <= (self.register.len() / 2).max(1) {
-            survey.silent.iter().for_each(|(cluster, finding)| self.dissolve(*cluster, finding));
         }
     }
 
@@ -59,29 +64,34 @@ impl Review<'_> {
         let Some(usual) = usual else { return false };
 
         let newest = survey.subgraph.pulse(window, PERSISTENCE);
-        match self.try_merge(cluster, newest.inner, survey) {
+        let fading = presence::is_fading(usual, newest);
+        if self.is_resting(cluster) && fading {
+            self.try_dissolve(cluster);
+            return true;
+        }
+        self.rouse(cluster);
+        match self.try_merge(cluster, newest.inner, fading, survey) {
             Verdict::Merged(_) | Verdict::Passed => return true,
-            // A small community that is merging into a large one loses its inner links too.
-            Verdict::Steady
-                if presence::is_fading(usual, newest) && self.try_dissolve(cluster, survey) =>
-            {
-                return true;
-            }
+            // A community that is merging loses inner links too.
+            Verdict::Steady if fading && self.try_dissolve(cluster) => return true,
             _ => {}
         }
-        reach.is_some_and(|reach| {
-            split::screen(
-                &mut survey.bisection,
-                members,
-                survey.subgraph.inner(),
-                reach,
-                self.seed(cluster),
-            ) && self.try_split(cluster, survey) == Some(true)
-        })
+        let (seed, Survey { bisection, subgraph, .. }) = (self.seed(cluster), &mut *survey);
+        reach.is_some_and(|reach| split::screen(bisection, members, subgraph.inner(), reach, seed))
+            && self.try_split(cluster, Appetite::Low, survey) == Parting::Split
     }
 
-    /// Tests each larger neighbour that has lately had many of a community's contacts.
-    fn try_merge(&mut self, cluster: ClusterId, inner: u32, survey: &mut Survey) -> Verdict {
+    /// Tests each neighbour that has lately had many of a community's contacts. A smaller one does
+    /// that for itself, unless this one is `fading` or has only just merged.
+    fn try_merge(
+        &mut self,
+        cluster: ClusterId,
+        inner: u32,
+        fading: bool,
+        survey: &mut Survey,
+    ) -> Verdict {
+        let any = fading
+            || self.register.get(cluster).is_some_and(|entry| entry.announced == Some(self.now()));
         survey.tally.reset(self.graph.partition.slots());
         for edge in
             survey.subgraph.border().iter().filter(|edge| edge.is_contact_within(PERSISTENCE))
@@ -91,17 +101,17 @@ impl Review<'_> {
         let mut verdict = Verdict::Steady;
         for (other, across) in survey.tally.iter().map(|(other, across)| (ClusterId(other), across))
         {
-            let volume = |cluster| self.graph.partition[cluster].volume;
-            if across >= 3.max(u64::from(inner) / 3) && volume(other) >= volume(cluster) {
-                match self.judge([cluster, other]) {
+            let pair = [cluster, other];
+            if across >= 3.max(u64::from(inner) / 5) && (any || self.by_volume(pair) == pair) {
+                match self.judge(pair, Appetite::Low) {
                     Verdict::Merged(finding) => {
-                        survey.queue.push(self.merge([cluster, other], &finding).0);
+                        survey.queue.push(self.merge(pair, &finding).0);
                         return Verdict::Merged(finding);
                     }
                     Verdict::Rising => verdict = Verdict::Rising,
                     // One day's flurry must not hold them together for a whole window.
                     Verdict::Passed => {
-                        self.sever([cluster, other], 1..=1);
+                        self.sever(pair, 1..=1);
                         verdict = Verdict::Passed;
                     }
                     Verdict::Steady => {}
@@ -111,46 +121,59 @@ impl Review<'_> {
         verdict
     }
 
-    /// What the merge test says of two clusters. Only communities can merge.
-    pub(super) fn judge(&self, pair: [ClusterId; 2]) -> Verdict {
-        if pair.iter().any(|&cluster| self.register.get(cluster).is_none()) {
+    /// The smaller first.
+    pub(super) fn by_volume(&self, mut pair: [ClusterId; 2]) -> [ClusterId; 2] {
+        pair.sort_by_key(|&cluster| self.graph.partition[cluster].volume);
+        pair
+    }
+
+    /// What the merge test says of two clusters, from the links of the first. Only communities can merge.
+    pub(super) fn judge(&self, pair: [ClusterId; 2], appetite: Appetite) -> Verdict {
+        if pair
+            .iter()
+            .any(|&cluster| self.register.get(cluster).is_none() || self.is_resting(cluster))
+        {
             return Verdict::Steady;
         }
-        merge::test(
-            self.graph,
-            &self.past,
-            pair,
-            self.depth(pair[0]).min(self.depth(pair[1])),
-            self.bar(),
-        )
+        let case =
+            merge::Case { graph: self.graph, past: &self.past, pair, appetite, bar: self.bar() };
+        self.scopes(&pair)
+            .map(|scope| case.test(scope))
+            .max_by_key(Verdict::rank)
+            .unwrap_or(Verdict::Steady)
     }
 
-    /// Says whether a community seems to be dissolving, proven or not. If so, what is left of it in
-    /// the window is no guide to its shape.
-    fn try_dissolve(&self, cluster: ClusterId, survey: &mut Survey) -> bool {
-        let finding = presence::dissolve(
-            self.graph,
-            &self.past.members(self.graph, cluster),
-            self.depth(cluster),
-        );
-        let proven = finding.filter(|finding| self.bar().is_cleared_by(finding));
-        survey.silent.extend(proven.map(|finding| (cluster, finding)));
-        finding.is_some()
-    }
-
-    /// Tests the cut that the survey holds. If the links have changed along it, says whether that
-    /// was proof enough, and the community has split.
-    pub(super) fn try_split(&mut self, cluster: ClusterId, survey: &mut Survey) -> Option<bool> {
-        let (members, depth) = (self.graph.members(cluster).len(), self.depth(cluster));
-        let mut history = Subgraph::default();
-        history.gather(self.graph, cluster, depth);
-        let finding =
-            split::test(&mut survey.bisection, members, history.inner(), depth, self.min_size())?;
-        let proven = self.bar().is_cleared_by(&finding);
-        if proven {
-            self.split(cluster, &self.sides(cluster, &survey.bisection)[0], &finding);
+    /// Tests the cut that the survey holds, and splits the community if it is proven.
+    pub(super) fn try_split(
+        &mut self,
+        cluster: ClusterId,
+        appetite: Appetite,
+        survey: &mut Survey,
+    ) -> Parting {
+        let (members, mut history, mut parting) =
+            (self.graph.members(cluster).len(), Subgraph::default(), Parting::Steady);
+        for scope in self.scopes(&[cluster]) {
+            history.gather(self.graph, cluster, scope.depth);
+            match split::test(
+                &mut survey.bisection,
+                members,
+                history.inner(),
+                scope,
+                appetite,
+                self.min_size(),
+            ) {
+                Some(finding) if self.bar().is_cleared_by(&finding) => {
+                    let parts =
+                        self.split(cluster, &self.sides(cluster, &survey.bisection)[0], &finding);
+                    // It may have come apart in more than two.
+                    parts.into_iter().for_each(|part| survey.queue.push(part.0));
+                    return Parting::Split;
+                }
+                Some(_) => parting = Parting::Falling,
+                None => {}
+            }
         }
-        Some(proven)
+        parting
     }
 
     /// A cluster's members on each side of a cut, the fewer first. Those with no links go with the rest.

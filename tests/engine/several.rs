@@ -1,0 +1,118 @@
+//! Changes that involve several groups, or follow each other closely.
+
+use eddyline::model::EventKind::{Dissolve, Form, Merge, Resume, Split};
+use eddyline::model::{EventKind, Record};
+use eddyline::synth::{Change, Plan, Planted, Script};
+
+use crate::harness::{Run, clique, day, play, story};
+
+fn dense(groups: &[u32], steps: u32, changes: &[(u32, Change)]) -> Planted {
+    let script = Script { groups: groups.to_vec(), changes: changes.to_vec() };
+    Planted::scripted(
+        Plan { steps, rate: 3.0, inside: 0.9, turnover: 0.0, ..Plan::default() },
+        script,
+    )
+    .unwrap()
+}
+
+#[track_caller]
+fn raises(changes: &[(u32, Change)], kinds: &[EventKind]) {
+    let (run, _) = play(dense(&[90, 30, 40, 25, 35, 45, 30], 40, changes));
+    assert_eq!(run.kinds(), kinds);
+}
+
+#[test]
+fn three_groups_merge() {
+    raises(&[(20, Change::Merge(1, 2)), (20, Change::Merge(1, 3))], &[Merge, Merge]);
+}
+
+#[test]
+fn a_group_splits_in_three() {
+    raises(&[(20, Change::Split(0)), (20, Change::Split(0))], &[Split, Split]);
+}
+
+#[test]
+fn a_second_change_two_steps_later_is_reported_too() {
+    raises(&[(20, Change::Merge(1, 2)), (22, Change::Split(1))], &[Merge, Split]);
+    raises(&[(20, Change::Split(0)), (22, Change::Merge(0, 7))], &[Split, Merge]);
+    raises(&[(20, Change::Form(40)), (22, Change::Dissolve(7))], &[Form, Dissolve]);
+}
+
+#[test]
+fn the_group_with_most_of_the_traffic_dissolves() {
+    let (run, truth) = play(dense(&[300, 25, 20, 30], 25, &[(20, Change::Dissolve(0))]));
+    assert_eq!(run.only(Dissolve).time, truth.start(22));
+}
+
+#[test]
+fn most_groups_falling_silent_is_reported_once_it_has_outlasted_a_holiday() {
+    let silence = [(20, Change::Pause(0)), (20, Change::Pause(1))];
+    let (run, truth) = play(dense(&[30, 25, 40], 35, &silence));
+    let events: Vec<_> =
+        run.events().map(|event| (event.kind, event.evidence.began, event.time)).collect();
+    assert_eq!(events, [(Dissolve, truth.start(20), truth.start(27)); 2]);
+
+    let holiday = [silence, [(25, Change::Return(0)), (25, Change::Return(1))]].concat();
+    assert_eq!(play(dense(&[30, 25, 40], 40, &holiday)).0.kinds(), []);
+}
+
+#[test]
+fn a_group_with_a_rhythm_is_reported_only_when_it_breaks_it() {
+    for (pause, period) in [(2, 7), (12, 24)] {
+        let off = |cycle| {
+            [
+                (20 + cycle * period, Change::Pause(1)),
+                (20 + cycle * period + pause, Change::Return(1)),
+            ]
+        };
+        let mut changes: Vec<_> = (0..4).flat_map(off).collect();
+        let last = 20 + 4 * period;
+        changes.push((last, Change::Dissolve(1)));
+        let (run, truth) = play(story(last + 2 * pause + 2, &changes));
+        assert_eq!(run.kinds(), [Dissolve, Resume, Dissolve], "off for {pause} in {period}");
+        let events: Vec<_> = run.events().collect();
+        assert_eq!(events[2].evidence.began, truth.start(last));
+        assert_eq!(events[2].before[0].community, events[0].before[0].community);
+    }
+}
+
+#[test]
+fn old_groups_outlive_a_flood_of_new_ones() {
+    let groups = |step| {
+        (0..if step < 20 { 4 } else { 80 })
+            .flat_map(move |group| clique(&format!("g{group}-"), 8, day(step)))
+    };
+    let run = Run::of((0..32).flat_map(groups));
+    assert_eq!(run.kinds(), [Form; 76]);
+    assert_eq!(run.communities.len(), 80);
+}
+
+#[test]
+fn a_subgroup_that_moves_house_does_not_merge_the_two_communities() {
+    let (run, _) = play(dense(
+        &[70, 30, 40, 25, 35],
+        40,
+        &[(20, Change::Split(0)), (20, Change::Merge(1, 5))],
+    ));
+    assert_eq!(run.kinds(), [Split, Merge]);
+    assert_eq!(run.communities.len(), 5);
+}
+
+#[test]
+fn a_small_part_leaves_a_large_group() {
+    let is_kept = |link: &Record, step| {
+        let [a, b] =
+            [&link.source, &link.targets[0]].map(|name| name[1..].parse::<u32>().unwrap() < 10);
+        step < 20 || a == b
+    };
+    let steps = (0..).zip(dense(&[100, 30, 40, 25], 32, &[]));
+    let run = Run::of(steps.flat_map(|(step, mut links)| {
+        let time = links.last().unwrap().time;
+        links.retain(|link| is_kept(link, step));
+        links.extend(
+            clique("a", 10, time).into_iter().skip(step % 2).step_by(2).filter(|_| step >= 20),
+        );
+        links
+    }));
+    assert!((10..=12).contains(&run.only(Split).after[1].size));
+}
