@@ -17,7 +17,12 @@ fn stays_calm(
     let ids: Vec<_> = stream.groups().map(|group| run.home(group)).collect();
     run.push((0..).zip(stream.by_ref()).flat_map(|(step, records)| alter(step, records)));
     run.finish();
-    assert_eq!(run.kinds(), []);
+    assert_eq!(
+        run.events()
+            .map(|event| (event.kind, event.time, event.evidence.after))
+            .collect::<Vec<_>>(),
+        []
+    );
     assert_eq!(stream.groups().map(|group| run.home(group)).collect::<Vec<_>>(), ids);
     assert_eq!(run.communities.len(), ids.len());
 }

@@ -62,8 +62,8 @@ impl Run {
     }
 
     fn consume(&mut self, outputs: Vec<Output>) {
-        for output in &outputs {
-            match output {
+        for output in outputs {
+            match &output {
                 Output::Event(event) => self.consume_event(event),
                 Output::Community(community) => {
                     assert!(!self.ended.contains(&community.community), "an id was used again");
@@ -85,17 +85,19 @@ impl Run {
                     assert!(self.memberships.values().all(|id| self.communities.contains_key(id)));
                 }
             }
+            self.outputs.push(output);
         }
-        self.outputs.extend(outputs);
     }
 
     fn consume_event(&mut self, event: &Event) {
         assert!(event.time > self.latest && event.evidence.began < event.time);
         assert!((0.0..=1.0).contains(&event.confidence));
-        assert!(
-            event.before.iter().all(|part| self.communities.contains_key(&part.community)),
-            "{event:?}"
-        );
+        // One step may bring a community about and end it again.
+        let announced =
+            |id| self.events().any(|earlier| earlier.after.iter().any(|part| part.community == id));
+        assert!(event.before.iter().all(
+            |part| self.communities.contains_key(&part.community) || announced(part.community)
+        ));
         if event.kind == EventKind::Resume {
             assert!(self.ended.remove(&event.after[0].community));
         }

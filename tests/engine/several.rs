@@ -99,6 +99,20 @@ fn a_subgroup_that_moves_house_does_not_merge_the_two_communities() {
 }
 
 #[test]
+fn a_close_knit_group_in_a_sparse_feed_is_not_taken_for_hubs() {
+    let script = Script { groups: vec![40; 40], changes: Vec::new() };
+    let steps = (0..)
+        .zip(Planted::scripted(Plan { steps: 24, rate: 0.8, ..Plan::default() }, script).unwrap());
+    let run = Run::of(steps.flat_map(|(step, mut links)| {
+        let time = links.last().unwrap().time;
+        links.extend(clique("c", if (8..20).contains(&step) { 40 } else { 0 }, time));
+        links
+    }));
+    assert_eq!(run.kinds(), [Form, Dissolve]);
+    assert!(run.events().all(|event| event.evidence.after.steps == 2));
+}
+
+#[test]
 fn a_small_part_leaves_a_large_group() {
     let is_kept = |link: &Record, step| {
         let [a, b] =

@@ -82,7 +82,7 @@ pub struct Actor {
     pub strength: u32,
     /// How many actors it has been linked to in the open slab.
     pub fresh: u16,
-    /// The most in any recent slab, fading with time.
+    /// The most a step in any recent slab, fading with time.
     pub busiest: u16,
     /// How much weight may turn against its cluster before a move could pay.
     pub slack: i32,

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::{ActorId, ClusterId, End, Graph, UNIT};
 
 const BATCH: usize = 64;
+/// An actor is a hub only to those with less than one in this many of its peers.
+const PEER_FACTOR: u32 = 2;
 /// An actor gains no more weight past this strength, which keeps sums in 32 bits.
 const MOST_STRENGTH: u32 = 1 << 30;
 
@@ -150,21 +152,24 @@ impl Graph {
     }
 
     /// Weighs down a hub's links, so that one who writes to everyone ties nobody together. With n
-    /// peers in this slab or a recent one, past `hub_peers`, a link weighs `hub_peers` / n and is no evidence.
+    /// peers a step, now or lately, past some bound, a link weighs bound / n and is no evidence.
     #[inline]
     fn damp(&mut self, pair: [ActorId; 2], bits: u16) -> u16 {
-        let (mut peers, mut strength) = (0, 0);
-        for id in pair {
+        let mut strength = 0;
+        let steps = self.window.slab(0).steps;
+        let [a, b] = pair.map(|id| {
             let actor = &mut self.actors[id];
             actor.fresh = actor.fresh.saturating_add(u16::from(bits & End::CONTACT != 0));
-            (peers, strength) =
-                (peers.max(actor.fresh.max(actor.busiest).into()), strength.max(actor.strength));
-        }
-        if peers <= self.hub_peers && strength < MOST_STRENGTH {
+            strength = strength.max(actor.strength);
+            // In peers for the whole slab.
+            u32::from(actor.fresh).max(u32::from(actor.busiest) * steps)
+        });
+        // The members of a close-knit group are all busy, and none of them is a hub.
+        let (peers, bound) = (a.max(b), (self.hub_peers * steps).max(PEER_FACTOR * a.min(b)));
+        if peers <= bound && strength < MOST_STRENGTH {
             return bits;
         }
-        let weight =
-            u64::from(bits & End::WEIGHT) * u64::from(self.hub_peers) / u64::from(peers.max(1));
+        let weight = u64::from(bits & End::WEIGHT) * u64::from(bound) / u64::from(peers.max(1));
         let counts = strength < MOST_STRENGTH && weight >= u64::from(UNIT / 32);
         bits & End::DISTINCT | if counts { weight as u16 } else { 0 }
     }

@@ -3,10 +3,11 @@
 use prefetch_index::prefetch_index;
 
 use super::{ActorId, ClusterId, End, Graph};
+use crate::engine::window::Slab;
 
-/// An actor is a hub with this many times the mean number of peers in a slab.
+/// An actor is a hub with this many times the mean number of peers in a step.
 const HUB_FACTOR: u64 = 8;
-/// Nobody is a hub with this many peers in a slab, or fewer.
+/// Nobody is a hub with this many peers in a step, or fewer.
 const LEAST_HUB_PEERS: u32 = 16;
 /// The bound for the first slab, when nothing is known of the feed.
 pub const FIRST_HUB_PEERS: u32 = 128;
@@ -19,7 +20,8 @@ const AHEAD: usize = 16;
 impl Graph {
     /// Moves the window on by one slab. An actor with no links left is forgotten, unless it is `needed`.
     pub fn roll(&mut self, needed: impl Fn(ActorId) -> bool) {
-        let contacts = self.window.slab(0).contacts;
+        let Slab { contacts, steps, .. } = *self.window.slab(0);
+        let steps = steps.max(1) as u16;
         self.window.open_slab();
 
         let now = self.window.number();
@@ -33,14 +35,15 @@ impl Graph {
             }
             let actor = &mut self.actors[id];
             active += u64::from(actor.fresh > 0);
-            actor.busiest =
-                std::mem::take(&mut actor.fresh).max(actor.busiest - actor.busiest.div_ceil(8));
+            actor.busiest = (std::mem::take(&mut actor.fresh) / steps)
+                .max(actor.busiest - actor.busiest.div_ceil(8));
             self.expire(id);
             if sweep && self.trim(id) && !needed(id) {
                 self.actors.forget(id);
             }
         }
-        self.hub_peers = LEAST_HUB_PEERS.max((HUB_FACTOR * 2 * contacts / active.max(1)) as u32);
+        self.hub_peers = LEAST_HUB_PEERS
+            .max((HUB_FACTOR * 2 * contacts / u64::from(steps) / active.max(1)) as u32);
     }
 
     #[inline]

@@ -55,7 +55,7 @@ pub struct Graph {
     pub visits: u64,
     forecast: resolution::Forecast,
     repeats: repeats::Repeats,
-    /// With more peers than this in one slab, an actor is a hub.
+    /// With more peers than this in one step, an actor is a hub.
     hub_peers: u32,
     /// The actors that a change may have given a better cluster.
     frontier: Frontier,

@@ -36,9 +36,7 @@ pub fn dissolve(graph: &Graph, members: &[ActorId], scope: Scope) -> Option<Find
         let feed: u64 = graph.window.slabs().take(shift.slabs).map(|slab| slab.contacts).sum();
         let chance = (shift.after.trials + shift.after.hits) / (2 * feed).max(1) as f64;
         let (before, after) = (kept(shift.before), kept(shift.after));
-        !graph.window.slab(0).thin
-            && after <= SCATTERED * before
-            && after - chance <= 2.0 * ABSENT * (before - chance)
+        after <= SCATTERED * before && after - chance <= 2.0 * ABSENT * (before - chance)
     };
     let silent = group.presence.shifts(scope.least_before).filter(is_silent);
     let falls = silent.chain(group.cohesion.shifts(scope.least_before).filter(is_scattered));
@@ -112,6 +110,7 @@ impl Group {
                 inner.push(contact);
             }
         });
+        let cohesion = cohesion.without_thin(&graph.window);
         let presence = cohesion.of_feed(&graph.window);
         Self {
             members: members.len(),

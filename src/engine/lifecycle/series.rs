@@ -141,13 +141,19 @@ impl Series {
         Self(vec![Share::default(); depth])
     }
 
-    /// The same hits, as a share of the whole feed's contacts. Thin slabs are left blank.
+    /// The same hits, as a share of the whole feed's contacts, [`without_thin`](Self::without_thin) slabs.
     pub fn of_feed(&self, window: &Window) -> Self {
-        let share = |(share, slab): (&Share, &Slab)| match slab.thin {
-            true => Share::default(),
-            false => Share { hits: share.hits, trials: slab.contacts as f64 },
-        };
-        Self(self.0.iter().zip(window.slabs()).map(share).collect())
+        let share =
+            |(share, slab): (&Share, &Slab)| Share { trials: slab.contacts as f64, ..*share };
+        Self(self.0.iter().zip(window.slabs()).map(share).collect()).without_thin(window)
+    }
+
+    /// Leaves thin slabs blank.
+    pub fn without_thin(mut self, window: &Window) -> Self {
+        for (share, _) in self.0.iter_mut().zip(window.slabs()).filter(|(_, slab)| slab.thin) {
+            *share = Share::default();
+        }
+        self
     }
 
     /// Counts one trial.
