@@ -127,7 +127,7 @@ impl<'a, L: Log> Shard<'a, L> {
         if self.commit_time(now).is_some_and(|time| time <= now) {
             self.last_commit = Some(now);
             self.commit(false)?;
-            if self.writer.wants_snapshot() {
+            if self.writer.wants_snapshot(self.lag() >= BACKLOG) {
                 self.snapshot(false)?;
             }
         }

@@ -10,6 +10,8 @@ use crate::pipeline::ports::{Log, StateRecord, Transaction};
 /// A snapshot is due once the journal is this many times its size. So snapshots add a bounded share
 /// to what is written, and a restore takes time in the size of the graph.
 const JOURNAL_RATIO: usize = 2;
+/// The same on a backlog, where each snapshot is soon out of date.
+const BACKLOG_RATIO: usize = 4;
 /// A journal shorter than this is never worth a snapshot.
 const MIN_JOURNAL_BYTES: usize = 256 << 10;
 /// What a piece costs besides its bytes: a head, a marker and a tombstone.
@@ -61,9 +63,10 @@ impl Writer {
         self.snapshot_bytes + self.journal_bytes
     }
 
-    pub fn wants_snapshot(&self) -> bool {
+    pub fn wants_snapshot(&self, backlog: bool) -> bool {
+        let ratio = if backlog { BACKLOG_RATIO } else { JOURNAL_RATIO };
         self.unfinished.is_none()
-            && self.journal_bytes > MIN_JOURNAL_BYTES.max(JOURNAL_RATIO * self.snapshot_bytes)
+            && self.journal_bytes > MIN_JOURNAL_BYTES.max(ratio * self.snapshot_bytes)
     }
 
     /// Whether there is something to write even if the journal has nothing new.
