@@ -5,21 +5,7 @@ use jiff::tz::Offset;
 use smallvec::SmallVec;
 
 use crate::model::Timestamp;
-
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
+use crate::wire::month_named;
 
 /// Zones and their hours from UTC. RFC 5322 (4.3) reads any that it does not list as UTC; these are
 /// its own, and the common ones that have one meaning.
@@ -96,9 +82,8 @@ impl<'t> Parts<'t> {
     fn word(&mut self, text: &'t str) -> &'t str {
         let (word, rest) = leading(text, char::is_alphabetic);
         let is = |name: &str| name.eq_ignore_ascii_case(word);
-        let shortens = |month: &&str| word.len() >= 3 && month.get(..word.len()).is_some_and(is);
-        if let Some(month) = MONTHS.iter().position(shortens) {
-            self.month = Some(month as i8 + 1);
+        if let Some(month) = month_named(word) {
+            self.month = Some(month);
         } else if is("am") || is("pm") {
             self.afternoon = Some(is("pm"));
         } else if let Some((_, hours)) =

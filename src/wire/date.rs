@@ -9,8 +9,7 @@ use smallvec::SmallVec;
 use super::decode::Flaw;
 use crate::config::input::TimeFormat;
 
-/// The English names of the months.
-pub const MONTHS: [&str; 12] = [
+const MONTHS: [&str; 12] = [
     "january",
     "february",
     "march",
@@ -84,9 +83,9 @@ fn date(text: &str, format: &TimeFormat) -> Result<Date, Flaw> {
     let third = third.strip_suffix('T').unwrap_or(third);
     let (day_first, month_first) = ([third, second, first], [third, first, second]);
     let order = match format {
-        _ if named(&MONTHS, first).is_some() => month_first,
+        _ if month_named(first).is_some() => month_first,
         _ if first.len() == 4 && first.parse::<u16>().is_ok() => [first, second, third],
-        _ if named(&MONTHS, second).is_some() => day_first,
+        _ if month_named(second).is_some() => day_first,
         TimeFormat::DayFirst => day_first,
         TimeFormat::MonthFirst => month_first,
         // Nobody who writes dots puts the month first.
@@ -104,9 +103,14 @@ fn civil([year, month, day]: [&str; 3]) -> Option<Date> {
         (4, year) => year,
         _ => return None,
     };
-    let month = named(&MONTHS, month).or_else(|| month.parse().ok())?;
+    let month = month_named(month).or_else(|| month.parse().ok())?;
     let day = ["st", "nd", "rd", "th"].iter().find_map(|end| day.strip_suffix(end)).unwrap_or(day);
     Date::new(year, month, day.parse().ok()?).ok()
+}
+
+/// The month, from 1, that `word` names in English, in full or by three letters or more.
+pub fn month_named(word: &str) -> Option<i8> {
+    named(&MONTHS, word)
 }
 
 /// The place, from 1, of the name that starts with `word`, if that has three letters or more.

@@ -13,7 +13,7 @@ mod scan;
 pub mod sentence;
 mod time;
 
-pub use date::MONTHS;
+pub use date::month_named;
 pub use decode::Decoder;
 pub use encode::encode_record;
 pub use field::{Field, InputRecord};
