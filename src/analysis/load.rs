@@ -1,5 +1,6 @@
 //! Reads records into [`Links`], through the live engine's resolver.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -16,17 +17,10 @@ use crate::model::{Name, Record, Span, Text, Timestamp};
 const MAX_LINKS: usize = 100_000_000;
 
 impl Links {
-    /// Reads a file, in any row order. With no `step`, it chooses one from the data.
+    /// Reads a file, in any row order.
     ///
     /// Each feed is a graph of its own, so a file that has several needs `feed` to pick one.
-    pub fn load(
-        file: &Path,
-        step: Option<Span>,
-        feed: Option<&str>,
-        input: &Input,
-    ) -> Result<Self> {
-        let mut source = Source::open(file, input)?;
-        let step = step.map_or_else(|| source.choose_step(), Ok)?;
+    pub fn load(mut source: Source, step: Span, feed: Option<&str>) -> Result<Self> {
         let (bytes, progress) = (ProgressBar::hidden(), Progress::new("reading"));
         source.show_progress(bytes.clone());
         let read = |reader: &mut Reader<'_>, row: Row<'_, '_>| {
@@ -41,14 +35,14 @@ impl Links {
             reader = Reader::new(step, feed);
             source.sorted(|row| read(&mut reader, row))?;
         }
-        reader.finish().checked(file, feed)
+        reader.finish().checked(source.name(), feed)
     }
 
     /// As [`load`](Self::load), for a file that has labels, such as places, in place of times.
     pub fn load_labelled(file: &Path, feed: Option<&str>, input: &Input) -> Result<Self> {
         let mut reader = Reader::new(Span::Seconds(1), feed);
         let labels = Source::labelled(file, input, |row| reader.row(row, Reader::labelled))?;
-        Self { labels: Some(labels), ..reader.finish() }.checked(file, feed)
+        Self { labels: Some(labels), ..reader.finish() }.checked(file.display(), feed)
     }
 
     /// Resolves records that are in time order, as one feed.
@@ -58,7 +52,7 @@ impl Links {
         reader.finish()
     }
 
-    fn checked(self, file: &Path, feed: Option<&str>) -> Result<Self> {
+    fn checked(self, file: impl Display, feed: Option<&str>) -> Result<Self> {
         let why = match (self.rejected.first(), feed) {
             _ if !self.links.is_empty() => return Ok(self),
             (Some(first), _) => format!("{} records were rejected; {first}", self.rejected.len()),
@@ -66,7 +60,7 @@ impl Links {
             _ if self.records == 0 => "it has no records".into(),
             _ => "no record has a `target`, `cites` an item in it or shares a `resource`".into(),
         };
-        Err(anyhow::Error::msg(why)).with_context(|| format!("{} has no links", file.display()))
+        Err(anyhow::Error::msg(why)).with_context(|| format!("{file} has no links"))
     }
 }
 

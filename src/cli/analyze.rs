@@ -3,12 +3,14 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
-use super::replay::InputFlags;
+use super::flags::InputFlags;
+use super::offline;
 use crate::analysis::Links;
 use crate::analysis::temporal::{FILES, Findings, Method, Summary, Truth};
 use crate::config::Config;
+use crate::files::Source;
 use crate::model::Span;
 
 #[derive(Debug, clap::Args)]
@@ -40,23 +42,15 @@ pub fn run(args: Args, mut config: Config) -> anyhow::Result<()> {
     let Args { file, out, method, .. } = &args;
     args.input.apply(&mut config.input);
     method.tuning.validate()?;
-    for input in args.truth.iter().chain([file]).filter_map(|input| input.canonicalize().ok()) {
-        ensure!(
-            FILES.iter().all(|name| out.join(name).canonicalize().ok().as_ref() != Some(&input)),
-            "the output would overwrite {}; choose another folder for --out",
-            input.display()
-        );
-    }
-    let step = args.step.or(Some(config.engine.step).filter(|&step| step != Span::DAY));
+    offline::protect(args.truth.iter().chain([file]), FILES.map(|name| out.join(name)))?;
     let truth = args.truth.as_deref().map(Truth::read).transpose()?;
     let links = if args.labels {
         Links::load_labelled(file, args.feed.as_deref(), &config.input)?
     } else {
-        Links::load(file, step, args.feed.as_deref(), &config.input)?
+        let source = Source::open(file, &config.input)?;
+        let step = offline::step(args.step, &config, &source)?;
+        Links::load(source, step, args.feed.as_deref())?
     };
-    if step.is_none() && !args.labels {
-        eprintln!("step: {} (chosen from the data; set it with --step)", links.step);
-    }
     links.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
     if !method.weighted && links.links.iter().any(|link| link.weight != 1.0) {
         eprintln!("note: each link counts once, as in the paper; --weighted uses the weights");

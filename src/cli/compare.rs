@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, ValueEnum};
 use serde_json::json;
 
-use super::replay::InputFlags;
+use super::flags::InputFlags;
+use super::offline;
 use crate::analysis::Links;
 use crate::analysis::detectors::{Algorithm, Tuning};
 use crate::analysis::tracking::{
@@ -66,6 +67,15 @@ pub fn run(mut args: Args, mut config: Config) -> Result<()> {
     args.input.apply(&mut config.input);
     args.rules.validate()?;
     args.tuning.validate()?;
+    let chosen = |tracker: &Tracker| args.tracker.is_empty() || args.tracker.contains(tracker);
+    let setup = Setup {
+        trackers: Tracker::value_variants().iter().copied().filter(chosen).collect(),
+        threshold: args.threshold,
+        rules: args.rules,
+        max_timelines: args.max_timelines,
+    };
+    let inputs = args.file.iter().chain(&args.communities).chain(&args.truth);
+    offline::protect(inputs, setup.files(&args.out))?;
     let truth = args.truth.as_deref().map(read_truth).transpose()?;
     ensure!(
         truth.is_none() || args.file.as_deref() != Some("-".as_ref()),
@@ -75,10 +85,9 @@ pub fn run(mut args: Args, mut config: Config) -> Result<()> {
     fs::create_dir_all(&args.out).with_context(cannot_write)?;
 
     let (communities, source, input) = if let Some(file) = &args.file {
-        let links = Links::load(file, args.step, args.feed.as_deref(), &config.input)?;
-        if args.step.is_none() {
-            eprintln!("step: {} (chosen from the data; set it with --step)", links.step);
-        }
+        let source = Source::open(file, &config.input)?;
+        let step = offline::step(args.step, &config, &source)?;
+        let links = Links::load(source, step, args.feed.as_deref())?;
         links.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
         let communities = Communities::detect(&links, args.detector, &args.tuning)?;
         communities.write(&args.out.join("steps")).with_context(cannot_write)?;
@@ -99,13 +108,6 @@ pub fn run(mut args: Args, mut config: Config) -> Result<()> {
         (Communities::read(files)?, source, json!({ "files": names }))
     };
 
-    let chosen = |tracker: &Tracker| args.tracker.is_empty() || args.tracker.contains(tracker);
-    let setup = Setup {
-        trackers: Tracker::value_variants().iter().copied().filter(chosen).collect(),
-        threshold: args.threshold,
-        rules: args.rules,
-        max_timelines: args.max_timelines,
-    };
     let mut comparison = Comparison::new(communities, setup)?;
     if let Some(truth) = &truth {
         let events = args.file.as_deref().map(|file| engine_events(file, truth, &config));

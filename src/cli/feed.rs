@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::replay::InputFlags;
+use super::flags::InputFlags;
 use crate::config::feeds::Mail;
 use crate::config::{Config, Secret};
 use crate::feeds::blogs::Blogroll;

@@ -4,6 +4,8 @@ mod analyze;
 mod compare;
 mod demo;
 mod feed;
+mod flags;
+mod offline;
 mod replay;
 mod run;
 mod schema;

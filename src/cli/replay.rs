@@ -1,18 +1,17 @@
-//! `eddyline replay`, and the flags that other commands share with it.
+//! `eddyline replay`.
 
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 
+pub use super::flags::{EngineFlags, InputFlags};
+use super::offline;
 use crate::config::Config;
-use crate::config::input::{Input, TimeFormat};
-use crate::engine::Settings;
 use crate::files::Source;
 use crate::files::replay::{Outcome, cannot_write, path_of, replay};
-use crate::model::Span;
 use crate::web::{Health, write_report};
 use crate::wire::Topic;
 
@@ -29,71 +28,16 @@ pub struct Args {
     input: InputFlags,
 }
 
-/// The engine's settings that have flags.
-#[derive(Debug, clap::Args)]
-pub struct EngineFlags {
-    /// The grain of time, such as 1h, 1d, 1w or 3mo; for a file, chosen from the data if not given
-    #[arg(long, env = "EDDYLINE_STEP", value_name = "DURATION")]
-    pub step: Option<Span>,
-    /// How often local moves run [default: 1/1440 of a step]
-    #[arg(long, env = "EDDYLINE_TICK", value_name = "DURATION")]
-    pub tick: Option<Span>,
-    /// How many steps with traffic the graph holds [default: 8]
-    #[arg(long, env = "EDDYLINE_WINDOW", value_name = "STEPS")]
-    pub window: Option<u32>,
-    /// Above 1 reports sooner and errs more often; below 1, the reverse [default: 1]
-    #[arg(long, env = "EDDYLINE_SENSITIVITY", value_name = "FACTOR")]
-    pub sensitivity: Option<f64>,
-}
-
-impl EngineFlags {
-    /// Lays the flags over `settings`, and checks the result.
-    pub fn apply(&self, settings: &mut Settings) -> Result<()> {
-        settings.step = self.step.unwrap_or(settings.step);
-        settings.tick = self.tick.or(settings.tick);
-        settings.window = self.window.unwrap_or(settings.window);
-        settings.sensitivity = self.sensitivity.unwrap_or(settings.sensitivity);
-        Ok(settings.validate()?)
-    }
-}
-
-/// The input settings that have flags.
-#[derive(Debug, clap::Args)]
-pub struct InputFlags {
-    /// How times are written: auto, day-first, month-first, seconds, milliseconds, microseconds,
-    /// year, spreadsheet, or a pattern such as %Y%m%d [default: auto]
-    #[arg(long, env = "EDDYLINE_TIME_FORMAT", value_name = "FORMAT")]
-    pub time_format: Option<TimeFormat>,
-}
-
-impl InputFlags {
-    /// Lays the flags over `input`.
-    pub fn apply(&self, input: &mut Input) {
-        if let Some(format) = &self.time_format {
-            input.time_format = format.clone();
-        }
-    }
-}
-
 pub fn run(args: Args, mut config: Config) -> Result<()> {
     let (summary_path, report_path) = (args.out.join("summary.json"), args.out.join("report.html"));
-    for topic in Topic::ALL {
-        ensure!(
-            !same_file(&args.file, &path_of(topic, &args.out)),
-            "the output would overwrite {}; choose another folder for --out",
-            args.file.display()
-        );
-    }
+    let outputs = Topic::ALL.map(|topic| path_of(topic, &args.out)).into_iter();
+    offline::protect([&args.file], outputs.chain([summary_path.clone(), report_path.clone()]))?;
     args.input.apply(&mut config.input);
     let mut source = Source::open(&args.file, &config.input)?;
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")?;
     let bar = ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
     source.show_progress(bar.clone());
-    if args.engine.step.or(config.step()).is_none() {
-        config.engine.step = source.choose_step()?;
-        let step = config.engine.step;
-        bar.suspend(|| eprintln!("Chose a step of {step} from the data; --step sets another."));
-    }
+    config.engine.step = offline::step(args.engine.step, &config, &source)?;
     args.engine.apply(&mut config.engine)?;
 
     // A replay that fails must not leave an earlier one's totals beside its own partial files.
@@ -122,10 +66,6 @@ pub fn run(args: Args, mut config: Config) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         printed => Ok(printed?),
     }
-}
-
-fn same_file(a: &Path, b: &Path) -> bool {
-    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
 fn describe(outcome: &Outcome, folder: &Path, to: &mut impl Write) -> io::Result<()> {

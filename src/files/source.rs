@@ -67,6 +67,11 @@ impl Source {
         self.progress = bar;
     }
 
+    /// Hides the bar while `print` runs.
+    pub fn suspend_progress(&self, print: impl FnOnce()) {
+        self.progress.suspend(print);
+    }
+
     /// Calls `each` on every row, in the file's order.
     pub fn rows(&self, each: impl FnMut(Row<'_, '_>) -> Result<()>) -> Result<()> {
         self.read(&self.decoder, each)

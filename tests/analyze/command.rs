@@ -203,19 +203,6 @@ fn a_file_that_gives_no_graph_is_refused() {
 }
 
 #[test]
-fn an_input_is_never_overwritten() {
-    let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join("nodes.csv"), CITATIONS).unwrap();
-    let output = eddyline()
-        .args(["analyze", "nodes.csv", "--out", "."])
-        .current_dir(&folder)
-        .output()
-        .unwrap();
-    assert!(String::from_utf8_lossy(&output.stderr).contains("would overwrite"));
-    assert_eq!(fs::read_to_string(folder.path().join("nodes.csv")).unwrap(), CITATIONS);
-}
-
-#[test]
 fn the_acl_anthology_has_the_known_size_and_igraphs_modularity() {
     let Some(file) = shared("aan-authors.csv.gz") else { return };
     let summary = Run::on_file(&file, &["--step=1y"]).summary();

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use crate::harness::{Desk, gzip, ids, sources};
+use crate::harness::{Desk, ids, sources};
+use crate::support::gzip;
 
 const HEADER: &str = "source,source_time,target\n";
 

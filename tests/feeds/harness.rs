@@ -139,9 +139,3 @@ pub fn post(day: u32, url: &str, links: &[&str]) -> String {
     let text = format!("<description><![CDATA[{text}]]></description>");
     item(day, &format!("<title>Day {day}</title><link>{url}</link><guid>{url}</guid>{text}"))
 }
-
-pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
-    let mut zipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    std::io::Write::write_all(&mut zipped, bytes.as_ref()).unwrap();
-    zipped.finish().unwrap()
-}

@@ -1,7 +1,7 @@
 //! `feed mail` on files.
 
-use crate::harness::{Desk, Run, gzip, ids, mail, mbox, sources, succeed};
-use crate::support::shared;
+use crate::harness::{Desk, Run, ids, mail, mbox, sources, succeed};
+use crate::support::{gzip, shared};
 
 const LIST: &str = "List-Post: <mailto:dev@lists.org>";
 

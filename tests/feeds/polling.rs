@@ -1,8 +1,8 @@
 //! `feed blogs` on web servers.
 
-use crate::harness::{Desk, gzip, ids, items, post, rss, sources};
+use crate::harness::{Desk, ids, items, post, rss, sources};
 use crate::server::Server;
-use crate::support::{Process, wait_until};
+use crate::support::{Process, gzip, wait_until};
 
 /// The blog NAME.example, with a post on each of these days.
 fn blog(name: &str, days: &[u32]) -> String {

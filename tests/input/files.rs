@@ -8,7 +8,8 @@ use eddyline::files::{Row, Source, columns_of};
 use eddyline::model::{Reason, Record, Timestamp};
 use tempfile::NamedTempFile;
 
-use crate::harness::{self, DAY, Link, START, at, gzip};
+use crate::harness::{self, DAY, Link, START, at};
+use crate::support::gzip;
 
 type Rows = Vec<(u64, Result<Record<'static>, Reason>)>;
 

@@ -1,14 +1,12 @@
 //! Streams and runs that several tests share.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 use std::process::{Output, Stdio};
 
 use eddyline::files::replay::Summary;
 use eddyline::model::{Reason, Timestamp};
 use eddyline::wire::Rejected;
-use flate2::write::GzEncoder;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use tempfile::TempDir;
@@ -21,12 +19,6 @@ pub const DAY: i64 = 86_400;
 
 pub fn at(text: &str) -> Timestamp {
     text.parse::<jiff::Timestamp>().unwrap().into()
-}
-
-pub fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut zipped = GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    zipped.write_all(bytes).unwrap();
-    zipped.finish().unwrap()
 }
 
 #[derive(Clone, Debug)]

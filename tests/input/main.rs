@@ -6,6 +6,7 @@ mod files;
 mod fuzz;
 mod guard;
 mod harness;
+mod offline;
 mod replay;
 mod streams;
 #[path = "../support/mod.rs"]

@@ -9,8 +9,8 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_pcg::Pcg64;
 
-use crate::harness::{DAY, Link, Replay, START, csv, gzip, json_lines, story};
-use crate::support;
+use crate::harness::{DAY, Link, Replay, START, csv, json_lines, story};
+use crate::support::gzip;
 
 const FILES: [&str; 6] = [
     "events.jsonl",
@@ -151,39 +151,9 @@ fn one_feed_never_sways_another() {
 }
 
 #[test]
-fn the_step_comes_from_a_flag_a_variable_the_settings_or_else_the_data() {
-    let folder = tempfile::tempdir().unwrap();
-    let hourly = |link: Link| Link { time: START + (link.time - START) / 24, ..link };
-    let links: Vec<_> = story(9).into_iter().map(hourly).collect();
-    fs::write(folder.path().join("in.csv"), csv(&links)).unwrap();
-    fs::write(folder.path().join("settings.toml"), "[engine]\nstep = '1d'").unwrap();
-    let printed = |flags: &[&str], variable: Option<&str>| {
-        let mut command = support::eddyline();
-        command.current_dir(&folder).args(["replay", "in.csv", "--out", "out"]).args(flags);
-        let output = command.envs(variable.map(|step| ("EDDYLINE_STEP", step))).output().unwrap();
-        String::from_utf8([output.stderr, output.stdout].concat()).unwrap()
-    };
-    assert!(printed(&[], None).contains("Chose a step of 1h"));
-    assert!(printed(&["--config", "settings.toml"], None).contains("2 of 1d"));
-    assert!(printed(&["--config", "settings.toml"], Some("6h")).contains("5 of 6h"));
-    assert!(printed(&["--step", "3h"], Some("6h")).contains("10 of 3h"));
-}
-
-#[test]
 fn a_file_with_nothing_usable_fails_and_says_why() {
     let replay = Replay::of(r#"{"from":"a","source_time":1,"target":"b"}"#, &[]);
     assert!(!replay.process.status.success());
     assert!(replay.stderr().contains("line 1: it has no `source`"), "{}", replay.stderr());
     assert_eq!(Replay::daily("").summary().records, 0);
-}
-
-#[test]
-fn the_input_is_never_overwritten() {
-    let folder = tempfile::tempdir().unwrap();
-    let (path, content) = (folder.path().join("events.jsonl"), json_lines(&story(10)));
-    fs::write(&path, &content).unwrap();
-    let mut command = support::eddyline();
-    command.current_dir(&folder).args(["replay", "events.jsonl", "--out", "."]);
-    assert!(!command.output().unwrap().status.success());
-    assert!(fs::read_to_string(&path).unwrap() == content);
 }

@@ -9,6 +9,7 @@ mod broker;
 mod process;
 
 use std::fs::File;
+use std::io::Write;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -29,7 +30,6 @@ pub fn project(path: &str) -> PathBuf {
 /// A file of outside data, from `../shared/data`. Where it is absent, this says that the test is
 /// skipped: `let Some(path) = shared("enron.csv.gz") else { return };`.
 pub fn shared(name: &str) -> Option<PathBuf> {
-    use std::io::Write;
     let path = project("../shared/data").join(name);
     if !path.exists() {
         // The test harness would hide `eprintln!` in a test that passes.
@@ -37,6 +37,13 @@ pub fn shared(name: &str) -> Option<PathBuf> {
         return None;
     }
     Some(path)
+}
+
+/// `bytes` as one gzip member.
+pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut zipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    zipped.write_all(bytes.as_ref()).unwrap();
+    zipped.finish().unwrap()
 }
 
 /// Asks until `probe` gives a value.

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Comparison, Fit, Id, Outcome, Series};
+use super::{Comparison, Fit, Id, Outcome, Series, Setup, Tracker};
 use crate::analysis::Table;
+
+const FILES: [&str; 3] = ["events.csv", "summary.json", "report.html"];
 
 /// Writes timelines in Greene's format: `M2:1=2,2=3` follows line 2 of step 1 to line 3 of step 2.
 pub fn write_timelines(series: &Series, timelines: &[Vec<Id>], to: impl Write) -> io::Result<()> {
@@ -22,24 +24,36 @@ pub fn write_timelines(series: &Series, timelines: &[Vec<Id>], to: impl Write) -
     to.flush()
 }
 
+fn timeline_path(tracker: Tracker, folder: &Path) -> PathBuf {
+    folder.join(format!("{tracker}.timeline"))
+}
+
+impl Setup {
+    /// The files that [`Comparison::write`] would write in `folder`.
+    pub fn files(&self, folder: &Path) -> Vec<PathBuf> {
+        let timelines = self.trackers.iter().map(|&tracker| timeline_path(tracker, folder));
+        timelines.chain(FILES.map(|name| folder.join(name))).collect()
+    }
+}
+
 impl Comparison {
     /// Writes each tracker's timelines, `events.csv`, `summary.json` and `report.html`. `source`
     /// says in a line where the communities came from, and `input` says so in JSON.
     pub fn write(&self, folder: &Path, source: &str, input: Value) -> Result<()> {
-        let save = |name: &str, write: &dyn Fn(&Path) -> io::Result<()>| {
-            let path = folder.join(name);
-            write(&path).with_context(|| format!("cannot write {}", path.display()))
+        let save = |path: &Path, write: &dyn Fn(&Path) -> io::Result<()>| {
+            write(path).with_context(|| format!("cannot write {}", path.display()))
         };
         for Outcome { tracker, tracking, .. } in &self.outcomes {
             let timelines = tracking.timelines(&self.series, self.setup.max_timelines);
             let write =
                 |path: &Path| write_timelines(&self.series, &timelines, File::create(path)?);
-            save(&format!("{tracker}.timeline"), &write)?;
+            save(&timeline_path(*tracker, folder), &write)?;
         }
-        self.write_events(&folder.join("events.csv"))?;
-        let summary = self.summary(input);
-        save("summary.json", &|path| fs::write(path, format!("{summary:#}\n")))?;
-        save("report.html", &|path| self.report(source).write(path))
+        let [events, summary, report] = FILES.map(|name| folder.join(name));
+        self.write_events(&events)?;
+        let json = self.summary(input);
+        save(&summary, &|path| fs::write(path, format!("{json:#}\n")))?;
+        save(&report, &|path| self.report(source).write(path))
     }
 
     fn write_events(&self, path: &Path) -> Result<()> {

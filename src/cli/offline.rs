@@ -1,0 +1,41 @@
+//! What `replay`, `analyze` and `compare` settle before they read a file.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use crate::config::Config;
+use crate::files::Source;
+use crate::model::Span;
+
+/// The step that `flag` gives, or else the settings file, or else the data. The last is announced.
+pub fn step(flag: Option<Span>, config: &Config, source: &Source) -> Result<Span> {
+    if let Some(step) = flag.or(config.step()) {
+        return Ok(step);
+    }
+    let step = source.choose_step()?;
+    source.suspend_progress(|| {
+        eprintln!("Chose a step of {step} from the data; --step sets another.");
+    });
+    Ok(step)
+}
+
+/// Fails if one of `outputs` is one of `inputs`, under any name.
+pub fn protect<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = PathBuf>,
+) -> Result<()> {
+    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+    let outputs: Vec<_> = outputs.into_iter().filter_map(|path| identity(&path)).collect();
+    for input in inputs {
+        let path = if input == "-" { Path::new("/dev/stdin") } else { input };
+        ensure!(
+            identity(path).is_none_or(|input| !outputs.contains(&input)),
+            "the output would overwrite {}; choose another folder for --out",
+            path.display()
+        );
+    }
+    Ok(())
+}
