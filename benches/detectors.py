@@ -10,12 +10,9 @@ The exit status is 1 if a result is over 1% worse than the peer's or, for CPM, n
 
 import argparse
 import json
-import os
 import random
 import re
-import resource
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -30,8 +27,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-ROOT = Path(__file__).resolve().parent.parent
-EDDYLINE = ROOT / "target/release/eddyline"
+from common import DATA, EDDYLINE, measure
+
 RUNS = 5
 PATIENCE = 3.0  # Seconds after which a measurement is not repeated.
 
@@ -87,25 +84,12 @@ def run_peer(call: Call) -> Run:
     return Run(time.process_time() - start, as_cover(found))
 
 
-def children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def run_ours(algorithm: str, case: Case, out: Path) -> Run:
-    command = [
-        EDDYLINE,
-        "analyze",
-        case.file,
-        "--step=1y",
-        f"--algorithm={algorithm}",
-        "--out",
-        out,
-    ]
-    environment = os.environ | {"RAYON_NUM_THREADS": "1"}
-    start = children_seconds()
-    printed = subprocess.check_output([str(part) for part in command], env=environment, text=True)
-    whole = children_seconds() - start
+    command = [EDDYLINE, "analyze", case.file, "--step=1y", f"--algorithm={algorithm}"]
+    with tempfile.TemporaryFile() as log:
+        whole = measure(*command, "--out", out, stdout=log, env={"RAYON_NUM_THREADS": "1"}).seconds
+        log.seek(0)
+        printed = log.read().decode()
     summary = json.loads((out / "summary.json").read_text())
     assert summary["temporal_nodes"] == case.graph.vcount()
     assert summary["distinct_links"] == case.graph.ecount()
@@ -116,10 +100,10 @@ def run_ours(algorithm: str, case: Case, out: Path) -> Run:
     return Run(min(float(re.findall(r"detection: (\S+)", printed)[0]), whole), cover, whole)
 
 
-def repeat(measure: Callable[[], Run]) -> list[Run]:
-    runs = [measure()]
+def repeat(run: Callable[[], Run]) -> list[Run]:
+    runs = [run()]
     while len(runs) < RUNS and sum(run.seconds for run in runs) < PATIENCE:
-        runs.append(measure())
+        runs.append(run())
     return runs
 
 
@@ -226,7 +210,7 @@ def cases(data: Path, folder: Path) -> Iterator[Case]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("algorithms", nargs="*")
-    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data")
+    parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     random.seed(args.seed)

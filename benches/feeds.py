@@ -11,10 +11,8 @@ writing the records. The peers' cover parsing alone, and mailbox parses only the
 import argparse
 import gzip
 import mailbox
-import os
 import random
 import shutil
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -26,7 +24,8 @@ from pathlib import Path
 
 import feedparser
 
-BINARY = Path(__file__).resolve().parent.parent / "target/release/eddyline"
+from common import EDDYLINE, measure
+
 START = 1_600_000_000
 REPEATS = 3
 SENTENCE = "The patch fixes the build on one platform and breaks the tests on two others."
@@ -85,14 +84,13 @@ def write_blogroll(folder: Path, blogs: int = 200, posts: int = 20) -> list[Path
 
 def ours(kind: str, paths: list[Path]) -> tuple[float, float, int]:
     """CPU seconds, peak MiB, and the records written."""
-    command = [str(BINARY), "feed", kind, *map(str, paths), "--stdout", "--log", "warn"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        assert process.stdout
-        records = sum(1 for _ in process.stdout)
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0 or records == 0:
-        raise SystemExit(f"{' '.join(command)} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, records
+    with tempfile.TemporaryFile() as lines:
+        usage = measure(EDDYLINE, "feed", kind, *paths, "--stdout", "--log", "warn", stdout=lines)
+        lines.seek(0)
+        records = sum(1 for _ in lines)
+    if records == 0:
+        raise SystemExit(f"feed {kind} wrote no records")
+    return usage.seconds, usage.peak_mib, records
 
 
 def read_mail(paths: list[Path]) -> None:

@@ -24,7 +24,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from service import EDDYLINE, ROOT, free_address, running, wait_until
+from common import EDDYLINE, ROOT
+from service import free_address, running, wait_until
 
 REQUESTS = 500
 

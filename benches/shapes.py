@@ -11,7 +11,6 @@ import json
 import os
 import random
 import resource
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -20,7 +19,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+from common import DATA, EDDYLINE, measure
+from common import ROOT as ROOT
+
 CLIFF = 3.0
 START = 1_700_006_400
 DAY = 86_400
@@ -67,8 +68,7 @@ class Streams:
     def planted(self, name: str, flags: str) -> Path:
         path = self.work / name / "events.jsonl"
         if not path.exists():
-            command = [str(self.binary), "synth", "planted", "--out", str(path.parent)]
-            subprocess.run(command + flags.split(), check=True, stdout=subprocess.DEVNULL)
+            measure(self.binary, "synth", "planted", "--out", path.parent, *flags.split())
         return path
 
     def base(self) -> Path:
@@ -171,25 +171,20 @@ def shapes(streams: Streams, data: Path) -> Iterator[Shape]:
 
 def replay(binary: Path, shape: Shape, out: Path) -> Cost:
     """The CPU time, user and system, and the peak memory of the whole process."""
-    command = [str(binary), "replay", str(shape.make()), *shape.flags, "--out", str(out)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{shape.name}: the replay failed")
+    usage = measure(binary, "replay", shape.make(), *shape.flags, "--out", out)
     summary = json.loads((out / "summary.json").read_text())
     if summary["rejected"]:
         sys.exit(f"{shape.name}: {summary['rejected']} records were rejected")
-    seconds = usage.ru_utime + usage.ru_stime
     # A child starts with its parent's peak, which hides any lower peak of its own.
-    hidden = usage.ru_maxrss <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak = f"{'under ' if hidden else ''}{usage.ru_maxrss / 1024:,.0f}"
-    return Cost(summary["links"], seconds * 1e9 / summary["links"], peak)
+    hidden = usage.peak_mib <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    peak = f"{'under ' if hidden else ''}{usage.peak_mib:,.0f}"
+    return Cost(summary["links"], usage.seconds * 1e9 / summary["links"], peak)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, default=ROOT / "target/release/eddyline")
-    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data")
+    parser.add_argument("--binary", type=Path, default=EDDYLINE)
+    parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--work", type=Path, help="where to keep the generated streams")
     parser.add_argument("--runs", type=int, default=3, help="the fastest run counts")
     parser.add_argument("--only", default="", help="besides the base, shapes with this in the name")

@@ -12,10 +12,8 @@ The exit status is 1 if the Python matching, given our communities, finds other 
 
 import argparse
 import json
-import os
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -30,8 +28,8 @@ import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
-ROOT = Path(__file__).resolve().parent.parent
-EDDYLINE = ROOT / "target/release/eddyline"
+from common import DATA, EDDYLINE, measure
+
 SURVEYED = ("greene", "takaffoli", "brodka", "tajeuna")
 THETA, DEATH, MIN_SIZE = 0.1, 3, 3  # Greene's defaults.
 SEEDS = (101, 102, 103)
@@ -40,18 +38,8 @@ Snapshots = list[list[frozenset[str]]]
 Summary = dict[str, Any]
 
 
-def eddyline(*words: object) -> float:
-    """Runs the command, and returns the CPU seconds of all its threads."""
-    before = os.times()
-    done = subprocess.run([EDDYLINE, *map(str, words)], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    after = os.times()
-    return sum(after[2:4]) - sum(before[2:4])
-
-
 def compare(out: Path, *words: object) -> tuple[float, Summary]:
-    seconds = eddyline("compare", *words, "--out", out)
+    seconds = measure(EDDYLINE, "compare", *words, "--out", out).seconds
     return seconds, json.loads((out / "summary.json").read_text())
 
 
@@ -162,7 +150,7 @@ def planted(_data: Path, out: Path) -> None:
     settings = [(step, x) for step in ("1d", "5d") for x in ("gaussian", "published")]
     scores: dict[str, dict[tuple[str, str], list[Summary]]] = defaultdict(lambda: defaultdict(list))
     for seed in SEEDS:
-        eddyline("synth", "planted", "--seed", seed, "--out", out)
+        measure(EDDYLINE, "synth", "planted", "--seed", seed, "--out", out)
         for step, threshold in settings:
             source = (out / "events.jsonl", "--truth", out / "truth.json")
             _, summary = compare(out, *source, "--step", step, "--threshold", threshold)
@@ -183,7 +171,7 @@ def planted(_data: Path, out: Path) -> None:
 def main() -> None:
     tables = {table.__name__: table for table in (speed, survey, planted)}
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data")
+    parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("tables", nargs="*", default=list(tables))
     args = parser.parse_args()
     if unknown := set(args.tables) - set(tables):
