@@ -53,7 +53,7 @@ def match(
     events, kept = [], []
     for front, misses in fronts:
         shared: dict[int, int] = defaultdict(int)
-        for actor in front & home.keys():
+        for actor in filter(home.__contains__, front):
             shared[home[actor]] += 1
         heirs = [at for at, n in shared.items() if n > JACCARD * len(front | found[at])]
         sources.update(heirs)

@@ -29,7 +29,7 @@ const SHOWN_FAULTS: u64 = 5;
 pub struct Args {
     /// Records to play (.jsonl or .csv, either gzipped) instead of the generated story
     file: Option<PathBuf>,
-    /// Play at full speed, and exit at the end
+    /// Play without pauses, and exit at the end
     #[arg(long)]
     exit: bool,
     #[command(flatten)]
@@ -143,6 +143,7 @@ impl Player<'_> {
         if faults > SHOWN_FAULTS {
             eprintln!("skipped {faults} rows in all; `eddyline replay` lists them");
         }
+        ensure!(faults == 0 || self.sent > 0, "no row of {} could be used", file.name());
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::cluster::Cluster;
 use super::log::{ShardLog, Vigil};
-use super::replayer::Replayer;
+use super::replayer::{Onlooker, Replayer};
 use super::topics;
 use crate::config::kafka::Kafka;
 use crate::pipeline::ports::{Log, Transaction};
@@ -29,7 +29,12 @@ pub fn inspect(kafka: &Kafka) -> Result<Vec<Result<Option<Summary>>>> {
     let shards = cluster.partitions(&topic)?;
     let shards = shards.with_context(|| format!("there is no topic {topic}; is --name right?"))?;
     let inspect = |shard| {
-        pipeline::inspect(&mut Replayer::new(kafka, &cluster, topic.clone(), shard as i32)?)
+        pipeline::inspect(&mut Onlooker(Replayer::new(
+            kafka,
+            &cluster,
+            topic.clone(),
+            shard as i32,
+        )?))
     };
     Ok((0..shards).map(inspect).collect())
 }

@@ -82,3 +82,18 @@ impl StateLog for Replayer<'_> {
         Ok(consumer.unassign()?)
     }
 }
+
+/// Reads beside a writer that has not been fenced. It stops short of any open transaction, since a
+/// part of one would look like corruption.
+pub struct Onlooker<'a>(pub Replayer<'a>);
+
+impl StateLog for Onlooker<'_> {
+    fn state_end(&mut self) -> Result<i64> {
+        let Replayer { consumer, topic, partition, .. } = &self.0;
+        Ok(consumer.fetch_watermarks(topic, *partition, PATIENCE)?.1)
+    }
+
+    fn read_state(&mut self, range: Range<i64>, each: impl FnMut(i64, StateRecord)) -> Result<()> {
+        self.0.read_state(range, each)
+    }
+}

@@ -51,3 +51,12 @@ fn a_file_larger_than_the_cluster_keeps_is_played_whole() {
     assert!(output.contains("skipped line 2") && output.contains("all 120000 records"), "{output}");
     assert_eq!(kinds(&output), ["merge", "dissolve"]);
 }
+
+#[test]
+fn a_file_with_no_usable_row_fails() {
+    let mut file = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+    file.write_all(b"source,source_time,target\nana,never,bo\n").unwrap();
+    let mut process = Process::start(demo(&["--exit", "--step", "1d"]).arg(file.path()));
+    assert!(!process.wait().success());
+    assert!(process.output().contains("could be used"), "{}", process.output());
+}

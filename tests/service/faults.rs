@@ -7,12 +7,14 @@ use eddyline::kafka::sender::Sender;
 use eddyline::model::Event;
 use futures::executor::block_on;
 use rdkafka::admin::{AdminClient, AdminOptions};
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{Offset, TopicPartitionList};
 
 use crate::rig::{Rig, SLOWLY, read_settled};
 use crate::streams::{assert_same, expected, json, teams};
 use crate::support::{
-    Broker, Message, Process, Signal, command, free_address, free_port, project, wait_until,
+    Broker, Message, PATIENCE, Process, Signal, command, free_address, free_port, project,
+    wait_until,
 };
 
 /// Whether a command succeeded, and all that it printed.
@@ -87,6 +89,28 @@ fn input_that_was_read_may_age_out_but_a_gap_stops_the_service() {
     let replica = rig.start(&["--skip-gaps"]);
     rig.catch_up(&broker);
     assert_eq!(replica.metric("skipped_records_total"), Some(50.0));
+}
+
+#[test]
+fn inspect_ignores_a_transaction_that_is_still_open() {
+    let broker = Broker::shared();
+    let rig = Rig::new(&broker, "onlooker", 1);
+    rig.send(&broker, 0, &teams(44, 5), 1_000);
+    let mut replica = rig.start(&[]);
+    rig.catch_up(&broker);
+    assert!(replica.process.stop().success());
+
+    let writer: BaseProducer = broker.client().set("transactional.id", "halfway").create().unwrap();
+    writer.init_transactions(PATIENCE).unwrap();
+    writer.begin_transaction().unwrap();
+    writer
+        .send(BaseRecord::to(&rig.topic("state")).key("piece/999").payload("no head yet"))
+        .unwrap();
+    writer.flush(PATIENCE).unwrap();
+    let (sound, said) = outcome(&rig, &["state", "inspect"]);
+    assert!(sound && said.contains("next offset 1200"), "{said}");
+    // It did not simply wait for the transaction to time out.
+    writer.commit_transaction(PATIENCE).unwrap();
 }
 
 #[test]
