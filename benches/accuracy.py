@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Score `eddyline replay` beside a do-it-yourself tracker. Prints the tables of docs/accuracy.md."""
+"""Score `eddyline replay` beside a do-it-yourself tracker, for docs/accuracy.md."""
 
 import argparse
 import subprocess

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import igraph
 import numpy as np
 import numpy.typing as npt
+
 from scoring import Said
 from streams import Change, Stream, read_links
 

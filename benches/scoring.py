@@ -10,6 +10,7 @@ from statistics import mean
 from typing import Any
 
 from sklearn.metrics import adjusted_rand_score
+
 from streams import Change, Stream, read_links
 
 KINDS = ("merge", "split", "dissolve", "form")

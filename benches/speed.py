@@ -26,6 +26,7 @@ def peer_rates(stream: Path, steps: int) -> tuple[float, float]:
     import igraph
     import numpy as np
     import pandas as pd
+
     from streams import read_links
 
     links = read_links(stream)[["source", "target"]].to_numpy()
