@@ -38,7 +38,7 @@ pub(super) fn routes() -> Router<Service> {
 
 /// Every query parameter of the API. A route ignores those that mean nothing to it.
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub(super) struct Params {
     /// An empty name is that of the unnamed feed.
     feed: Option<Name>,
@@ -79,8 +79,16 @@ impl Params {
         }
     }
 
-    fn feeds(&self, view: &View) -> Result<Vec<Arc<Feed>>, Failure> {
-        match (self.held(view), &self.feed) {
+    fn feeds(&self, service: &Service) -> Result<Vec<Arc<Feed>>, Failure> {
+        let held = self.held(&service.view);
+        // A shard leaves the view while it is restored, and its feeds must not pass for empty.
+        if held.is_empty()
+            && let Some(reason) = (service.health)().unready()
+        {
+            let message = format!("the service is not ready: {reason}");
+            return Err(Failure(StatusCode::SERVICE_UNAVAILABLE, message));
+        }
+        match (held, &self.feed) {
             (feeds, Some(name)) if feeds.is_empty() && !name.is_empty() => {
                 Err(Failure::missing(format!("this replica does not hold the feed `{name}`")))
             }
@@ -126,7 +134,7 @@ async fn status(State(service): State<Service>, params: Params) -> Json<Status> 
 }
 
 async fn flow(State(service): State<Service>, params: Params) -> Answer {
-    let feeds = params.feeds(&service.view)?;
+    let feeds = params.feeds(&service)?;
     if feeds.is_empty() {
         return Ok(Json(Flow::default()).into_response());
     }
@@ -134,7 +142,7 @@ async fn flow(State(service): State<Service>, params: Params) -> Answer {
 }
 
 async fn communities(State(service): State<Service>, params: Params) -> Answer {
-    let feeds = params.feeds(&service.view)?;
+    let feeds = params.feeds(&service)?;
     let held = read(&feeds);
     let all = (held.iter())
         .flat_map(|(feed, history)| history.communities().map(|(id, life)| (*feed, id, life)))
@@ -148,7 +156,7 @@ async fn community(
     Path(name): Path<String>,
     params: Params,
 ) -> Answer {
-    let feeds = params.feeds(&service.view)?;
+    let feeds = params.feeds(&service)?;
     let id = name.parse().ok().map(CommunityId);
     let held = read(&feeds);
     let found = held.iter().filter_map(|(feed, history)| CommunityDetail::new(*feed, history, id?));
@@ -156,7 +164,7 @@ async fn community(
 }
 
 async fn actors(State(service): State<Service>, params: Params) -> Answer {
-    let feeds = params.feeds(&service.view)?;
+    let feeds = params.feeds(&service)?;
     let sought = params.q.trim().to_lowercase();
     let held = read(&feeds);
     let all = (held.iter())
@@ -183,7 +191,7 @@ fn contains_in_any_case(name: &str, sought: &str) -> bool {
 /// The name may also come as `?actor=`, since no client can put `.` or `..` in a path.
 async fn actor(State(service): State<Service>, name: Option<Path<Name>>, params: Params) -> Answer {
     let name = name.map(|Path(name)| name).or(params.actor.clone()).unwrap_or_default();
-    let feeds = params.feeds(&service.view)?;
+    let feeds = params.feeds(&service)?;
     let held = read(&feeds);
     let found = held.iter().filter_map(|(feed, history)| ActorDetail::new(*feed, history, &name));
     only(format_args!("actor `{name}`"), found)
@@ -191,7 +199,7 @@ async fn actor(State(service): State<Service>, name: Option<Path<Name>>, params:
 
 async fn events(State(service): State<Service>, params: Params) -> Answer {
     let mut all = Vec::new();
-    for feed in params.feeds(&service.view)? {
+    for feed in params.feeds(&service)? {
         let history = feed.read();
         let recent = history.events_after(params.after.unwrap_or(0));
         all.extend(recent.filter(|event| params.admits(event)).cloned());
@@ -203,6 +211,6 @@ async fn events(State(service): State<Service>, params: Params) -> Answer {
 
 async fn event(State(service): State<Service>, Path(id): Path<String>, params: Params) -> Answer {
     let find = |feed: &Arc<Feed>| feed.read().events().iter().rfind(|e| e.id == id).cloned();
-    let found = params.feeds(&service.view)?.iter().find_map(find);
+    let found = params.feeds(&service)?.iter().find_map(find);
     only(format_args!("event `{id}`"), found.as_deref().map(Told::new).into_iter())
 }

@@ -17,6 +17,14 @@ pub struct Health {
     pub lag: Option<u64>,
 }
 
+impl Health {
+    /// Why the service is not ready, if it is not.
+    pub(super) fn unready(self) -> Option<String> {
+        let starting = self.phase == Phase::Starting;
+        self.problem.or(starting.then(|| "it is connecting, or reading its saved state".into()))
+    }
+}
+
 /// What the service is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

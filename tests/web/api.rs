@@ -80,6 +80,7 @@ fn a_bad_request_is_told_why() {
         ("api/actors/zed", 404, "no actor `zed`"),
         ("api/events/7", 404, "no event `7`"),
         ("api/events?type=marge", 400, "`merge`"),
+        ("api/events?typ=merge", 400, "`typ`"),
         ("api/events?limit=-1", 400, "limit"),
         ("api/events?feed=blogs", 404, "does not hold the feed `blogs`"),
         ("api/nothing", 404, "no such path"),

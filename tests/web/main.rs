@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod browser;
 mod history;
+mod outage;
 mod page;
 mod reports;
 mod server;

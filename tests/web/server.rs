@@ -30,9 +30,17 @@ impl Served {
     }
 
     pub fn with(settings: &Web, view: &View) -> Self {
+        let health = || Health { phase: Phase::Running, lag: Some(4_321), ..Health::default() };
+        Self::with_health(settings, view, health)
+    }
+
+    pub fn with_health(
+        settings: &Web,
+        view: &View,
+        health: impl Fn() -> Health + Send + Sync + 'static,
+    ) -> Self {
         let server = Server::bind(settings).unwrap();
         let url = format!("http://127.0.0.1:{}/", settings.listen.port()).parse().unwrap();
-        let health = || Health { phase: Phase::Running, lag: Some(4_321), ..Health::default() };
         let runtime = Runtime::new().unwrap();
         runtime.spawn(server.serve(view.clone(), health, CancellationToken::new()));
         Self { url, _runtime: runtime }

@@ -42,7 +42,7 @@ const searchBox = html("input", {
 
 /** The feed on show. @type {{feed: string, source: Source, stop: () => void} | undefined} */
 let session;
-/** The revision of the view on show, or null if it may be out of date. @type {number | null} */
+/** The revision and health on show, or null if they may be out of date. @type {string | null} */
 let shownRevision = null;
 let searchTimer = 0;
 
@@ -74,9 +74,11 @@ function onStatus(status) {
   }
   showStatus(status, !archive);
   offerFeeds(status);
+  // A service that is not ready refuses queries, so a change of health changes its answers too.
+  const revision = `${status.revision} ${status.health.phase} ${status.health.problem}`;
   // A link that is replaced between the press and the release would lose its click.
-  if (status.revision === shownRevision || stage.querySelector("a:active, button:active")) return;
-  shownRevision = status.revision;
+  if (revision === shownRevision || stage.querySelector("a:active, button:active")) return;
+  shownRevision = revision;
   if (!archive) refreshSlots(stage);
 }
 
