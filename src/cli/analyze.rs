@@ -3,8 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-
+use super::draft::Draft;
 use super::flags::InputFlags;
 use super::offline;
 use crate::analysis::Links;
@@ -56,9 +55,10 @@ pub fn run(args: Args, mut config: Config) -> anyhow::Result<()> {
         eprintln!("note: each link counts once, as in the paper; --weighted uses the weights");
     }
 
-    std::fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
+    let draft = Draft::new(out)?;
     let findings = Findings::new(&links, *method, truth.as_ref())?;
-    findings.write(out, &file.file_name().unwrap_or_default().to_string_lossy())?;
+    findings.write(&draft.folder, &file.file_name().unwrap_or_default().to_string_lossy())?;
+    draft.publish(&[])?;
     if let Summary { actors, actors_without_truth: Some(unknown @ 1..), .. } = findings.summary {
         eprintln!("warning: the truth has no group for {unknown} of {actors} actors");
     }

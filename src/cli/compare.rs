@@ -6,20 +6,26 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, ValueEnum};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::draft::Draft;
 use super::flags::InputFlags;
 use super::offline;
 use crate::analysis::Links;
 use crate::analysis::detectors::{Algorithm, Tuning};
 use crate::analysis::tracking::{
     Choice, Communities, Comparison, Outcome, Rules, Setup, Tracker, glob_order_by_number,
+    timeline_path,
 };
 use crate::config::Config;
 use crate::engine::{Engine, Settings};
 use crate::files::Source;
+use crate::files::replay::cannot_write;
 use crate::model::{Output, Span};
 use crate::synth::Truth;
+
+/// The folder, within `--out`, of the snapshots' communities.
+const STEPS: &str = "steps";
 
 #[derive(Debug, clap::Args)]
 #[command(group(ArgGroup::new("source").required(true).args(["file", "communities"])))]
@@ -75,14 +81,14 @@ pub fn run(mut args: Args, mut config: Config) -> Result<()> {
         max_timelines: args.max_timelines,
     };
     let inputs = args.file.iter().chain(&args.communities).chain(&args.truth);
-    offline::protect(inputs, setup.files(&args.out))?;
+    let stale = stale_files(&args);
+    offline::protect(inputs, setup.files(&args.out).into_iter().chain(stale.clone()))?;
     let truth = args.truth.as_deref().map(read_truth).transpose()?;
     ensure!(
         truth.is_none() || args.file.as_deref() != Some("-".as_ref()),
         "--truth reads the stream twice, so it needs a file and not standard input"
     );
-    let cannot_write = || format!("cannot write to {}", args.out.display());
-    fs::create_dir_all(&args.out).with_context(cannot_write)?;
+    let draft = Draft::new(&args.out)?;
 
     let (communities, source, input) = if let Some(file) = &args.file {
         let source = Source::open(file, &config.input)?;
@@ -90,7 +96,7 @@ pub fn run(mut args: Args, mut config: Config) -> Result<()> {
         let links = Links::load(source, step, args.feed.as_deref())?;
         links.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
         let communities = Communities::detect(&links, args.detector, &args.tuning)?;
-        communities.write(&args.out.join("steps")).with_context(cannot_write)?;
+        communities.write(&draft.folder.join(STEPS)).with_context(|| cannot_write(&args.out))?;
         let source = format!("{}, step {}, {}", name(file), links.step, args.detector);
         let input = json!({
             "step": links.step,
@@ -113,11 +119,27 @@ pub fn run(mut args: Args, mut config: Config) -> Result<()> {
         let events = args.file.as_deref().map(|file| engine_events(file, truth, &config));
         comparison.score(truth, events.transpose()?.as_deref());
     }
-    comparison.write(&args.out, &source, input)?;
+    comparison.write(&draft.folder, &source, input)?;
+    draft.publish(&stale)?;
     warn(&comparison);
     print(&comparison);
     println!("\nreport: {}", args.out.join("report.html").display());
     Ok(())
+}
+
+/// What an earlier run left in `--out`, and would pass for this one's.
+fn stale_files(args: &Args) -> Vec<PathBuf> {
+    let summary = fs::read(args.out.join("summary.json")).unwrap_or_default();
+    let earlier: Value = serde_json::from_slice(&summary).unwrap_or_default();
+    let ran = |tracker: &&Tracker| earlier["trackers"].get(tracker.to_string()).is_some();
+    let trackers = Tracker::value_variants().iter().filter(ran);
+    let mut stale: Vec<_> = trackers.map(|&tracker| timeline_path(tracker, &args.out)).collect();
+    let steps = Communities::files_in(&args.out.join(STEPS));
+    let ours = args.file.is_some() || earlier["input"].get("detector").is_some();
+    if ours && offline::overlap(&args.communities, steps.clone()).is_none() {
+        stale.extend(steps);
+    }
+    stale
 }
 
 fn name(file: &Path) -> impl Display {

@@ -3,6 +3,7 @@
 mod analyze;
 mod compare;
 mod demo;
+mod draft;
 mod feed;
 mod flags;
 mod offline;

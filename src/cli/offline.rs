@@ -1,10 +1,11 @@
 //! What `replay`, `analyze` and `compare` settle before they read a file.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 
 use crate::config::Config;
 use crate::files::Source;
@@ -27,15 +28,19 @@ pub fn protect<'a>(
     inputs: impl IntoIterator<Item = &'a PathBuf>,
     outputs: impl IntoIterator<Item = PathBuf>,
 ) -> Result<()> {
-    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
-    let outputs: Vec<_> = outputs.into_iter().filter_map(|path| identity(&path)).collect();
-    for input in inputs {
-        let path = if input == "-" { Path::new("/dev/stdin") } else { input };
-        ensure!(
-            identity(path).is_none_or(|input| !outputs.contains(&input)),
-            "the output would overwrite {}; choose another folder for --out",
-            path.display()
-        );
+    if let Some(input) = overlap(inputs, outputs) {
+        bail!("the output would overwrite {}; choose another folder for --out", input.display());
     }
     Ok(())
+}
+
+/// The first of `inputs` that is also one of `outputs`.
+pub fn overlap<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = PathBuf>,
+) -> Option<&'a Path> {
+    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+    let outputs: BTreeSet<_> = outputs.into_iter().filter_map(|path| identity(&path)).collect();
+    let path = |input: &'a PathBuf| if input == "-" { Path::new("/dev/stdin") } else { input };
+    inputs.into_iter().map(path).find(|input| identity(input).is_some_and(|i| outputs.contains(&i)))
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::draft::Draft;
 pub use super::flags::{EngineFlags, InputFlags};
 use super::offline;
 use crate::config::Config;
@@ -14,6 +15,8 @@ use crate::files::Source;
 use crate::files::replay::{Outcome, cannot_write, path_of, replay};
 use crate::web::{Health, write_report};
 use crate::wire::Topic;
+
+const FILES: [&str; 2] = ["summary.json", "report.html"];
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -29,9 +32,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, mut config: Config) -> Result<()> {
-    let (summary_path, report_path) = (args.out.join("summary.json"), args.out.join("report.html"));
-    let outputs = Topic::ALL.map(|topic| path_of(topic, &args.out)).into_iter();
-    offline::protect([&args.file], outputs.chain([summary_path.clone(), report_path.clone()]))?;
+    let topics = Topic::ALL.map(|topic| path_of(topic, &args.out)).into_iter();
+    offline::protect([&args.file], topics.chain(FILES.map(|name| args.out.join(name))))?;
     args.input.apply(&mut config.input);
     let mut source = Source::open(&args.file, &config.input)?;
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")?;
@@ -40,11 +42,9 @@ pub fn run(args: Args, mut config: Config) -> Result<()> {
     config.engine.step = offline::step(args.engine.step, &config, &source)?;
     args.engine.apply(&mut config.engine)?;
 
-    // A replay that fails must not leave an earlier one's totals beside its own partial files.
-    for stale in [&summary_path, &report_path].into_iter().filter(|path| path.exists()) {
-        fs::remove_file(stale).with_context(|| cannot_write(stale))?;
-    }
-    let outcome = replay(&source, &config.engine, jiff::Timestamp::now().into(), &args.out)?;
+    let draft = Draft::new(&args.out)?;
+    let [summary_path, report_path] = FILES.map(|name| draft.folder.join(name));
+    let outcome = replay(&source, &config.engine, jiff::Timestamp::now().into(), &draft.folder)?;
     bar.finish_and_clear();
 
     let summary = &outcome.summary;
@@ -57,9 +57,12 @@ pub fn run(args: Args, mut config: Config) -> Result<()> {
     write_report(&outcome.view, &title, &health, &report_path)
         .with_context(|| cannot_write(&report_path))?;
 
-    if let Some(first) = &outcome.first_rejected
-        && summary.rejected == summary.records
-    {
+    let unusable = outcome.first_rejected.as_ref().filter(|_| summary.rejected == summary.records);
+    // Rejections alone are worth keeping, but not in place of an earlier run's results.
+    if unusable.is_none() || !args.out.join("summary.json").exists() {
+        draft.publish(&[])?;
+    }
+    if let Some(first) = unusable {
         bail!("no record in {} could be used; {first}", source.name());
     }
     match describe(&outcome, &args.out, &mut io::stdout().lock()) {

@@ -38,13 +38,9 @@ impl Layout {
         }
         let mut filled = lines().map(str::trim).filter(|line| !line.is_empty()).peekable();
         match filled.peek().copied() {
-            Some(first) if !filled.any(|line| line.starts_with(['{', '['])) => bail!(
-                "it has no JSON lines, and no CSV header with the columns `{}` and `{}` \
-                 (`[input.fields]` maps other names); it starts with {:?}",
-                fields.source,
-                fields.source_time,
-                &first[..first.floor_char_boundary(100)]
-            ),
+            Some(_) if !filled.any(|line| line.starts_with(['{', '['])) => {
+                bail!("it has no JSON lines, and {}", Table::why_no_header(lines(), fields))
+            }
             _ => Ok(Self::JsonLines),
         }
     }

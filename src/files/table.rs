@@ -34,6 +34,32 @@ impl Table {
         }))
     }
 
+    /// What the likeliest header among `lines` lacks, and how to name its columns.
+    pub fn why_no_header<'t>(lines: impl Iterator<Item = &'t str>, fields: &Fields) -> String {
+        let needed = [("source", &fields.source), ("source_time", &fields.source_time)];
+        let missing = |cells: &Cells<'_>| {
+            let has = |name: &str| cells.iter().any(|cell| plain(cell) == plain(name));
+            Vec::from_iter(needed.into_iter().filter(|(_, name)| !has(name)))
+        };
+        let rows = lines.filter(|line| !line.trim().is_empty()).flat_map(|line| {
+            SEPARATORS.into_iter().filter_map(move |separator| {
+                let mut cells = Cells::new();
+                split(line, separator, &mut cells).map(|_| (line, cells))
+            })
+        });
+        let likeliest = rows.min_by_key(|(_, cells)| (missing(cells).len(), cells.len() < 2));
+        let (line, cells) = likeliest.unwrap_or_default();
+        let names = Vec::from_iter(missing(&cells).iter().map(|(_, name)| format!("`{name}`")));
+        let keys = missing(&cells).into_iter().map(|(key, _)| format!("\n{key} = \"COLUMN\""));
+        format!(
+            "its CSV header has no column {}; the header found is {:?}. To use other names, give \
+             --config a file with:\n[input.fields]{}",
+            names.join(" or "),
+            &line[..line.floor_char_boundary(200)],
+            String::from_iter(keys)
+        )
+    }
+
     /// Reads the rows of `block`, counting `line` on, and returns how many bytes they took. Unless
     /// it is the `last`, it leaves a row whose quotes may close in the next block.
     pub fn read(
@@ -154,14 +180,17 @@ pub fn columns_of<const N: usize>(text: &str, names: [&str; N]) -> Result<Vec<(u
     Ok(rows)
 }
 
+/// A column's name, without what spreadsheets and people vary.
+fn plain(name: &str) -> String {
+    name.trim_start_matches('#').to_lowercase().replace([' ', '_', '-'], "")
+}
+
 /// The separator of `line` and each column's place in `names`, if it has all the `needed` places.
 fn header(
     line: &str,
     names: &[&str],
     needed: &[usize],
 ) -> Result<Option<(u8, Vec<Option<usize>>)>> {
-    let plain =
-        |name: &str| name.trim_start_matches('#').to_lowercase().replace([' ', '_', '-'], "");
     let plain_names: Vec<_> = names.iter().map(|name| plain(name)).collect();
     for separator in SEPARATORS {
         let mut cells = Cells::new();

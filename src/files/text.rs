@@ -32,11 +32,23 @@ pub(super) fn text<'r, R: Read + 'r>(mut raw: R) -> io::Result<impl Read + use<'
     let is_zipped = magic == GZIP_MAGIC;
     let raw = Cursor::new(magic).chain(raw);
     let bytes: Box<dyn Read + 'r> = if is_zipped {
-        Box::new(MultiGzDecoder::new(BufReader::with_capacity(32 << 10, raw)))
+        Box::new(Unzipped(MultiGzDecoder::new(BufReader::with_capacity(32 << 10, raw))))
     } else {
         Box::new(raw)
     };
     Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+}
+
+/// Says in plain words what an early end means.
+struct Unzipped<R>(R);
+
+impl<R: Read> Read for Unzipped<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| match error.kind() {
+            kind @ io::ErrorKind::UnexpectedEof => io::Error::new(kind, "the file is cut short"),
+            _ => error,
+        })
+    }
 }
 
 fn open(path: &Path) -> io::Result<Box<dyn Read>> {

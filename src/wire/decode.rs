@@ -68,8 +68,12 @@ impl Decoder {
             let detail = format!("it is over {limit} bytes long; raise `max_record_bytes`");
             return Err(Fault::new(Reason::TooLarge, detail));
         }
-        str::from_utf8(bytes)
-            .map_err(|_| Fault::new(Reason::Malformed, "it is not UTF-8; save it in that encoding"))
+        str::from_utf8(bytes).map_err(|_| {
+            Fault::new(
+                Reason::Malformed,
+                "it is not UTF-8; in a spreadsheet, save the file as CSV UTF-8",
+            )
+        })
     }
 
     /// Reads the cells of one row of a table. A list is a JSON array in its cell.

@@ -1,12 +1,14 @@
 //! What `replay`, `analyze` and `compare` have in common.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
 
 use crate::harness::{Link, START, csv, story};
-use crate::support::eddyline;
+use crate::support::{eddyline, gzip};
 
 const COMMANDS: [&str; 3] = ["replay", "analyze", "compare"];
 
@@ -14,6 +16,19 @@ fn in_folder(folder: &TempDir, words: &str) -> Command {
     let mut command = eddyline();
     command.current_dir(folder).args(words.split_whitespace());
     command
+}
+
+/// Whether the command succeeded, and what it complained of.
+fn attempt(folder: &TempDir, words: &str) -> (bool, String) {
+    let output = in_folder(folder, words).output().unwrap();
+    (output.status.success(), String::from_utf8(output.stderr).unwrap())
+}
+
+/// Every file under `folder`.
+fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let file = |path: PathBuf| [(path.clone(), fs::read(path).unwrap())].into();
+    paths.flat_map(|path| if path.is_dir() { contents(&path) } else { file(path) }).collect()
 }
 
 #[test]
@@ -66,4 +81,55 @@ fn no_output_replaces_an_input_under_any_name() {
             fs::remove_file(output).unwrap();
         }
     }
+}
+
+#[test]
+fn a_failed_run_says_why_and_leaves_the_earlier_results() {
+    let (folder, text) = (TempDir::new().unwrap(), csv(&story(2)));
+    let zipped = gzip(text.repeat(4));
+    fs::write(folder.path().join("good"), &text).unwrap();
+    let faults: [(&[u8], &[&str]); 4] = [
+        (&zipped[..zipped.len() - 100], &["the file is cut short"]),
+        (b"source,source_time,target\nJos\xe9,1700000000,bo\n", &["save the file as CSV UTF-8"]),
+        (b"Mail\nSource;date\n", &["no column `source_time`;", "\"Source;date\"", "--config"]),
+        (b"from,date\n", &["[input.fields]\nsource = \"COLUMN\"\nsource_time = \"COLUMN\""]),
+    ];
+    for command in COMMANDS {
+        let run = |file| attempt(&folder, &format!("{command} {file} --step 1d --out {command}"));
+        assert!(run("good").0);
+        let earlier = contents(&folder.path().join(command));
+        for (bytes, causes) in faults {
+            fs::write(folder.path().join("bad"), bytes).unwrap();
+            let (succeeded, said) = run("bad");
+            assert!(!succeeded && causes.iter().all(|cause| said.contains(cause)), "{said}");
+            assert!(contents(&folder.path().join(command)) == earlier, "{command}: {said}");
+        }
+    }
+}
+
+#[test]
+fn compare_removes_its_stale_outputs_but_no_input() {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("in.csv"), csv(&story(3))).unwrap();
+    fs::write(folder.path().join("own.comm"), "a b c\n").unwrap();
+    let left_by = |words: &str| {
+        let (succeeded, said) = attempt(&folder, &format!("compare --out out {words}"));
+        assert!(succeeded, "{said}");
+        let files = contents(&folder.path().join("out"));
+        ["timeline", "comm"]
+            .map(|end| files.keys().filter(|f| f.extension().unwrap() == end).count())
+    };
+    assert_eq!(left_by("in.csv --step 1d"), [6, 30]);
+    assert_eq!(left_by("--tracker asur --communities out/steps/001.comm own.comm"), [1, 30]);
+    assert_eq!(left_by("in.csv --step 2d --tracker greene,gliwa"), [2, 15]);
+    assert_eq!(left_by("--tracker asur --communities own.comm own.comm"), [1, 0]);
+}
+
+#[test]
+fn compare_refuses_files_without_a_community() {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("empty.comm"), "\n").unwrap();
+    let (succeeded, said) =
+        attempt(&folder, "compare --out out --communities empty.comm empty.comm");
+    assert!(!succeeded && said.contains("none of the files has a community"), "{said}");
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytes;
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -75,21 +75,26 @@ impl Communities {
         let context = |file: &Path| format!("cannot read the communities in {}", file.display());
         let read = |file: &PathBuf| read_text(file).with_context(|| context(file));
         let texts: Vec<String> = files.iter().map(read).collect::<Result<_>>()?;
-        Self::parse(texts.iter().map(String::as_str))
-            .or_else(|(step, error)| Err(error).with_context(|| context(&files[step])))
+        let found = Self::parse(texts.iter().map(String::as_str))
+            .or_else(|(step, error)| Err(error).with_context(|| context(&files[step])))?;
+        ensure!(!found.names.is_empty(), "none of the files has a community");
+        Ok(found)
     }
 
-    /// Writes `001.comm` and so on, and removes such files left by a longer run.
-    pub fn write(&self, folder: &Path) -> std::io::Result<()> {
-        fs::create_dir_all(folder)?;
-        for entry in fs::read_dir(folder)? {
-            let entry = entry?;
+    /// The files in `folder` that are named as [`write`](Self::write) names its own.
+    pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+        let numbered = |entry: &fs::DirEntry| {
             let name = entry.file_name();
             let number = name.to_str().and_then(|name| name.strip_suffix(".comm"));
-            if number.is_some_and(|n| n.len() >= 3 && n.bytes().all(|b| b.is_ascii_digit())) {
-                fs::remove_file(entry.path())?;
-            }
-        }
+            number.is_some_and(|n| n.len() >= 3 && n.bytes().all(|b| b.is_ascii_digit()))
+        };
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.filter(numbered).map(|entry| entry.path()).collect()
+    }
+
+    /// Writes `001.comm` and so on.
+    pub fn write(&self, folder: &Path) -> std::io::Result<()> {
+        fs::create_dir_all(folder)?;
         let width = self.snapshots.len().to_string().len().max(3);
         for (number, communities) in (1..).zip(&self.snapshots) {
             let mut file =

@@ -24,7 +24,8 @@ pub fn write_timelines(series: &Series, timelines: &[Vec<Id>], to: impl Write) -
     to.flush()
 }
 
-fn timeline_path(tracker: Tracker, folder: &Path) -> PathBuf {
+/// The file in `folder` that holds a tracker's timelines.
+pub fn timeline_path(tracker: Tracker, folder: &Path) -> PathBuf {
     folder.join(format!("{tracker}.timeline"))
 }
 
