@@ -9,14 +9,16 @@ use crate::engine::graph::{ActorId, Contact, Graph};
 
 /// A group is absent when it has no more than this share of its contacts when present.
 const ABSENT: f64 = 0.12;
+/// Below this share of its usual contacts, a group is fading. Above it, one that was absent is back.
+const FADING: f64 = 0.4;
 /// Members who scatter keep no more than this share of their cohesion, chance included.
-const SCATTERED: f64 = 0.4;
+const SCATTERED: f64 = 0.6;
 /// A group has this many linked pairs for each member. A star or a chain has fewer than one.
 const BREADTH: f64 = 1.2;
 
 /// Whether a community's `newest` contacts are so few that [`dissolve`] is worth running.
 pub fn is_fading(usual: Pulse, newest: Pulse) -> bool {
-    newest.presence() <= SCATTERED * usual.presence()
+    newest.presence() <= FADING * usual.presence()
         || newest.cohesion() <= SCATTERED * usual.cohesion()
 }
 
@@ -28,7 +30,7 @@ pub fn dissolve(graph: &Graph, members: &[ActorId], scope: Scope) -> Option<Find
             group.presence.0[shift.slabs..].split(|share| share.hits > 0.0 || share.trials == 0.0);
         // Its share would also fall if the rest of the feed grew.
         shift.after.rate() <= ABSENT * shift.before.rate()
-            && shift.pace() <= SCATTERED
+            && shift.pace() <= FADING
             && pauses.map(<[_]>::len).max().is_none_or(|longest| shift.slabs > longest)
     };
     let is_scattered = |shift: &Shift| {
@@ -75,7 +77,7 @@ pub fn resume(graph: &Graph, members: &[ActorId], depth: usize, had: f64) -> Opt
     let group = Group::new(graph, members, depth);
     let is_back = |shift: &Shift| {
         shift.lasts()
-            && shift.after.rate() >= SCATTERED * had
+            && shift.after.rate() >= FADING * had
             && shift.before.rate() < shift.after.rate()
     };
     let best = group

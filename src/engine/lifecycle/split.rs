@@ -81,7 +81,7 @@ pub fn test(
     let series = crossing(bisection);
     let shift = series.shift(slabs);
 
-    // A pair that keeps in touch says the same thing in every slab, so it counts once.
+    // A pair that keeps in touch says much the same in every slab, so it counts 1 + ln(slabs).
     let (newer, older): (Vec<_>, Vec<_>) =
         contacts(bisection, inner).partition(|(edge, _)| usize::from(edge.age) < slabs);
     let (after, before) = (cut_of_pairs(newer), cut_of(&older));
@@ -127,6 +127,9 @@ fn cut_of(contacts: &[(&Edge, [bool; 2])]) -> Cut {
 
 fn cut_of_pairs(mut contacts: Vec<(&Edge, [bool; 2])>) -> Cut {
     contacts.sort_unstable_by_key(|(edge, _)| (edge.from, edge.to));
-    contacts.dedup_by_key(|(edge, _)| (edge.from, edge.to));
-    cut_of(&contacts)
+    let mut cut = Cut::default();
+    for pair in contacts.chunk_by(|(a, _), (b, _)| (a.from, a.to) == (b.from, b.to)) {
+        cut.add(pair[0].1, 1.0 + libm::log(pair.len() as f64));
+    }
+    cut
 }
