@@ -41,8 +41,7 @@ pub fn run(args: Args, mut config: Config) -> Result<()> {
     if config.telemetry.log == defaults.telemetry.log {
         config.telemetry.log = "warn".into();
     }
-    let step_given =
-        args.service.engine.step.is_some() || config.engine.step != defaults.engine.step;
+    let step_given = args.service.engine.step.is_some() || config.step().is_some();
     args.service.apply(&mut config)?;
     yield_if_taken(&mut config.web.listen, defaults.web.listen);
     yield_if_taken(&mut config.telemetry.listen, defaults.telemetry.listen);

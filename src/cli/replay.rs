@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::draft::Draft;
-pub use super::flags::{EngineFlags, InputFlags};
+use super::flags::{EngineFlags, InputFlags};
 use super::offline;
 use crate::config::Config;
 use crate::files::Source;

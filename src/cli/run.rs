@@ -9,7 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::replay::{EngineFlags, InputFlags};
+use super::flags::{EngineFlags, InputFlags};
 use crate::alerts::Dispatcher;
 use crate::config::kafka::{ClientOption, Kafka};
 use crate::config::telemetry::TelemetryFlags;
@@ -21,8 +21,11 @@ use crate::view::View;
 use crate::web::{self, Health, Phase};
 
 const TOKEN_VARIABLE: &str = "EDDYLINE_WEB_TOKEN";
+/// The shared flag's help speaks of a file, and `run` has none to choose a step from.
+const STEP_HELP: &str = "The grain of time, such as 1h, 1d, 1w or 3mo [default: 1d]";
 
 #[derive(Debug, clap::Args)]
+#[command(mut_arg("step", |step| step.help(STEP_HELP)))]
 pub struct Args {
     #[command(flatten)]
     kafka: KafkaFlags,
