@@ -7,6 +7,11 @@ use serde::Deserialize;
 
 use super::Secret;
 
+/// How the names of options that hold a credential end. The others that librdkafka marks as
+/// sensitive hold none: a user's name, the path of a key, and an authority's public certificate.
+const SECRET_ENDINGS: [&str; 5] =
+    ["password", "secret", "passphrase", "key.pem", "oauthbearer.config"];
+
 /// Where the service reads and writes.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -68,14 +73,13 @@ impl Kafka {
         let mut options = Vec::new();
         let mut pending: Vec<_> = self.client.iter().map(|(k, v)| (k.clone(), v)).collect();
         while let Some((key, option)) = pending.pop() {
-            let secret = ["password", "secret", "passphrase", "key.pem"];
             let value = match option {
                 ClientOption::Group(group) => {
                     pending.extend(group.iter().map(|(k, v)| (format!("{key}.{k}"), v)));
                     continue;
                 }
                 ClientOption::Secret(secret) => secret.read()?,
-                _ if secret.iter().any(|ending| key.ends_with(ending)) => bail!(
+                _ if SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending)) => bail!(
                     "`{key}` is a secret: in [kafka.client], write \"{key}\" = {{ env = \"NAME\" }} \
                      or {{ file = \"PATH\" }}"
                 ),
