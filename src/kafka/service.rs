@@ -107,7 +107,10 @@ impl Shared {
         let shards = if ownership == Ownership::Sole { Some(1) } else { self.prepare()? };
         let Some(shards) = shards else { return Ok(()) };
         let kafka = &self.config.kafka;
-        let _subscribers = Subscribers::start(kafka, alerts)?;
+        let alerts: Vec<_> = alerts.into_iter().map(Arc::new).collect();
+        let Some(_subscribers) = self.wait_for(|_| Subscribers::start(kafka, &alerts))? else {
+            return Ok(());
+        };
         let workers = Arc::new(Mutex::new(Workers::new(Arc::clone(self), shards)));
         let lock = || workers.lock().expect("no holder panics");
         let member = match ownership {
@@ -137,16 +140,24 @@ impl Shared {
     /// of shards, unless it was stopped first.
     fn prepare(&self) -> Result<Option<u32>> {
         let (kafka, cluster) = (&self.config.kafka, &self.cluster);
+        self.wait_for(|found| {
+            let partitions = topics::input_partitions(kafka, found)?;
+            topics::check_not_lost(kafka, cluster)?;
+            topics::prepare(kafka, cluster, partitions)
+        })
+    }
+
+    /// Tries `job` whenever the brokers answer, until it succeeds, needs a person, or the service
+    /// is stopped. It is told how many partitions the input topic has.
+    fn wait_for<T>(&self, job: impl Fn(Option<u32>) -> Result<T>) -> Result<Option<T>> {
         let mut complained = None::<Instant>;
         while !self.stop.is_cancelled() {
             let attempt = self.probe().and_then(|found| {
                 self.telemetry.broker_up();
-                let partitions = topics::input_partitions(kafka, found)?;
-                topics::check_not_lost(kafka, cluster)?;
-                topics::prepare(kafka, cluster, partitions)
+                job(found)
             });
             match attempt {
-                Ok(shards) => return Ok(Some(shards)),
+                Ok(done) => return Ok(Some(done)),
                 Err(error) if error.is::<Halt>() => return Err(error),
                 Err(error) if error.is::<Unreachable>() => self.telemetry.broker_down(error),
                 Err(error) => {

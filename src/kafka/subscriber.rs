@@ -3,6 +3,7 @@
 //! Each receiver has its own thread and consumer group, so one that is down holds up only itself.
 //! An offset is committed after its alert is delivered: a crash can repeat an alert, not lose it.
 
+use std::sync::Arc;
 use std::sync::mpsc::{self, TryRecvError};
 use std::time::{Duration, Instant};
 
@@ -30,13 +31,14 @@ pub struct Subscribers {
 
 impl Subscribers {
     /// Starts to deliver. The events topic must exist. Every event that is published after this
-    /// returns reaches every receiver, a new one too, even if the process dies at once.
-    pub fn start(kafka: &Kafka, dispatchers: Vec<Dispatcher>) -> anyhow::Result<Self> {
+    /// returns reaches every receiver, a new one too, even if the process dies at once. After an
+    /// error it may be called again.
+    pub fn start(kafka: &Kafka, dispatchers: &[Arc<Dispatcher>]) -> anyhow::Result<Self> {
         let (running, ended) = mpsc::channel();
         let mut stops = Vec::new();
         for dispatcher in dispatchers {
             let name = dispatcher.name().to_owned();
-            let subscriber = Subscriber::new(kafka, dispatcher)
+            let subscriber = Subscriber::new(kafka, Arc::clone(dispatcher))
                 .with_context(|| format!("cannot read events for the receiver {name}"))?;
             let ((stop, stopped), running) = (mpsc::channel(), running.clone());
             stops.push(stop);
@@ -58,11 +60,11 @@ impl Drop for Subscribers {
 
 struct Subscriber {
     consumer: BaseConsumer<Context>,
-    dispatcher: Dispatcher,
+    dispatcher: Arc<Dispatcher>,
 }
 
 impl Subscriber {
-    fn new(kafka: &Kafka, dispatcher: Dispatcher) -> anyhow::Result<Self> {
+    fn new(kafka: &Kafka, dispatcher: Arc<Dispatcher>) -> anyhow::Result<Self> {
         let topic = kafka.topic("events");
         let partitions = Cluster::new(kafka)?.partitions(&topic)?;
         let partitions = partitions.with_context(|| format!("there is no topic {topic}"))?;
@@ -73,7 +75,6 @@ impl Subscriber {
         ];
         let consumer = client::settings(kafka, &defaults)?
             .set("group.id", format!("{}.alerts.{}", kafka.name, dispatcher.name()))
-            .set("auto.offset.reset", "earliest")
             // We do not poll while the receiver is down. This is the longest wait allowed, a day;
             // after it, the alert in hand may be sent twice.
             .set("max.poll.interval.ms", "86400000")
@@ -83,7 +84,7 @@ impl Subscriber {
         let deadline = Instant::now() + PATIENCE;
         while let Err(error) = subscriber.mark_start(&topic, partitions as i32) {
             if Instant::now() > deadline {
-                return Err(error.into());
+                return Err(client::failure("find its place", error));
             }
             std::thread::sleep(POLL);
         }
@@ -113,9 +114,19 @@ impl Subscriber {
                     self.dispatcher.missed(first - next);
                     first
                 }
+                _ if !backlog && end > first => {
+                    tracing::warn!(
+                        receiver,
+                        partition,
+                        "this receiver is new, or Kafka has expired its progress: it skips up to \
+                         {} earlier events, since `backlog` is false",
+                        end - first
+                    );
+                    end
+                }
                 _ => {
                     tracing::info!(receiver, partition, backlog, "a new receiver of alerts");
-                    if backlog { first } else { end }
+                    first
                 }
             };
             starts.add_partition_offset(topic, partition, Offset::Offset(start))?;
@@ -132,21 +143,61 @@ impl Subscriber {
 
     fn run(self, stop: &mpsc::Receiver<()>) {
         let mut saved = TopicPartitionList::new();
+        let (mut adrift, mut failing) = (false, false);
         while stop.try_recv() == Err(TryRecvError::Empty) {
-            // The client logs its errors through its context, and recovers by itself.
-            if let Some(Ok(message)) = self.consumer.poll(POLL) {
-                let millis = message.timestamp().to_millis().unwrap_or_default();
-                let published = Timestamp::from_micros(millis.saturating_mul(1000));
-                let record = message.payload().unwrap_or_default();
-                if self.dispatcher.dispatch(record, published, stop).is_err() {
-                    return;
+            match self.consumer.poll(POLL) {
+                Some(Ok(message)) => {
+                    let millis = message.timestamp().to_millis().unwrap_or_default();
+                    let published = Timestamp::from_micros(millis.saturating_mul(1000));
+                    let record = message.payload().unwrap_or_default();
+                    if self.dispatcher.dispatch(record, published, stop).is_err() {
+                        return;
+                    }
                 }
+                Some(Err(KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset))) => {
+                    adrift = true;
+                }
+                // The client logs other errors through its context, and recovers by itself.
+                _ => {}
             }
-            if let Err(cause) = self.save_position(&mut saved) {
+            let mut outcome = self.save_position(&mut saved);
+            if adrift && outcome.is_ok() {
+                outcome = self.resume();
+                adrift = outcome.is_err();
+            }
+            if let (Err(cause), false) = (&outcome, failing) {
                 let receiver = self.dispatcher.name();
-                tracing::warn!(receiver, %cause, "progress was not saved; an alert may be repeated");
+                tracing::warn!(receiver, %cause, "progress was not saved; trying again");
             }
+            failing = outcome.is_err();
         }
+    }
+
+    /// Goes on from the oldest event wherever the saved place is no longer on the topic, and
+    /// reports what was deleted unread.
+    fn resume(&self) -> Result<(), KafkaError> {
+        let (mut starts, mut missed) = (TopicPartitionList::new(), 0);
+        for place in self.consumer.committed(PATIENCE)?.elements() {
+            place.error()?;
+            let (topic, partition) = (place.topic(), place.partition());
+            let (first, end) = self.consumer.fetch_watermarks(topic, partition, PATIENCE)?;
+            let next = match place.offset() {
+                Offset::Offset(next) if next <= end => next,
+                // The progress has expired, or the topic was made anew.
+                _ => first,
+            };
+            missed += (first - next).max(0);
+            starts.add_partition_offset(topic, partition, Offset::Offset(next.max(first)))?;
+        }
+        if starts.count() == 0 {
+            return Ok(());
+        }
+        self.consumer.commit(&starts, CommitMode::Sync)?;
+        if missed > 0 {
+            self.dispatcher.missed(missed);
+        }
+        // A partition that has lost its place is stopped, and cannot seek.
+        self.consumer.assign(&starts)
     }
 
     /// The position also steps over the markers of transactions. A marker that was left unread
@@ -157,7 +208,9 @@ impl Subscriber {
         if position.is_empty() || position == saved.to_topic_map() {
             return Ok(());
         }
-        *saved = TopicPartitionList::from_topic_map(&position)?;
-        self.consumer.commit(saved, CommitMode::Sync)
+        let position = TopicPartitionList::from_topic_map(&position)?;
+        self.consumer.commit(&position, CommitMode::Sync)?;
+        *saved = position;
+        Ok(())
     }
 }

@@ -34,7 +34,7 @@ impl Service {
             format!("[alerts.{name}]\nkind = 'webhook'\nurl = '{}'\n{more}\n", server.url)
         };
         let settings: String = receivers.iter().map(section).collect();
-        Subscribers::start(&self.kafka, dispatchers(&settings, &self.telemetry).unwrap()).unwrap()
+        subscribe(&self.kafka, &settings, &self.telemetry)
     }
 
     fn publish(&self, seq: u64) {
@@ -42,7 +42,12 @@ impl Service {
     }
 }
 
-fn record(seq: u64) -> Vec<u8> {
+pub fn subscribe(kafka: &Kafka, settings: &str, telemetry: &Telemetry) -> Subscribers {
+    let all = dispatchers(settings, telemetry).unwrap();
+    Subscribers::start(kafka, &all.into_iter().map(Arc::new).collect::<Vec<_>>()).unwrap()
+}
+
+pub fn record(seq: u64) -> Vec<u8> {
     serde_json::to_vec(&event(seq, EventKind::Merge)).unwrap()
 }
 

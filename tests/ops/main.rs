@@ -9,6 +9,7 @@ mod support;
 mod alerts;
 mod chain;
 mod delivery;
+mod faults;
 mod http;
 mod layers;
 mod local_kafka;
