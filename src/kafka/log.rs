@@ -96,7 +96,11 @@ impl Log for ShardLog<'_> {
     fn has_offsets(&mut self, partitions: &[i32]) -> Result<bool> {
         let mut list = TopicPartitionList::new();
         partitions.iter().for_each(|&partition| _ = list.add_partition(&self.input, partition));
-        let found = self.state.consumer.committed_offsets(list, PATIENCE);
+        let found = self.state.consumer.committed_offsets(list, PATIENCE).and_then(|found| {
+            // A partition with an error has no offset either.
+            found.elements().iter().try_for_each(|at| at.error())?;
+            Ok(found)
+        });
         let found = found.map_err(|error| failure("read the group's offsets", error))?;
         Ok(found.elements().iter().any(|at| matches!(at.offset(), Offset::Offset(_))))
     }

@@ -1,6 +1,6 @@
 //! The service's own topics, and the checks that they are fit for their jobs.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::cluster::{Cluster, Topic};
 use crate::config::kafka::Kafka;
@@ -42,18 +42,32 @@ pub fn input_partitions(kafka: &Kafka, found: Option<u32>) -> Result<u32> {
     Ok(partitions)
 }
 
-/// Fails if the state topic is gone and outputs are not, as when someone has deleted it.
+/// Fails if the state topic is gone or empty and outputs are not, as when someone has deleted it.
+///
+/// A shard commits a snapshot before its first output, so outputs imply state in some partition.
+/// They do not in each, since another shard may be yet to start.
 pub fn check_not_lost(kafka: &Kafka, cluster: &Cluster) -> Result<()> {
     // In this order, a replica that is starting beside us cannot be mistaken for a loss.
-    let events = kafka.topic("events");
-    let mut published = false;
-    for partition in 0..cluster.partitions(&events)?.unwrap_or(0) {
-        published |= cluster.offsets(&events, partition as i32)?.1 > 0;
-    }
-    if published && cluster.partitions(&kafka.topic("state"))?.is_none() {
-        bail!(Halt::Missing(format!("{events} has had events")));
+    for output in wire::Topic::ALL.map(|topic| kafka.topic(topic.as_str())) {
+        if any_partition(cluster, &output, |_, end| end > 0)? {
+            let has_state =
+                any_partition(cluster, &kafka.topic("state"), |first, end| first < end)?;
+            ensure!(has_state, Halt::Missing(format!("{output} has had records")));
+            break;
+        }
     }
     Ok(())
+}
+
+/// Whether a topic has a partition whose first and end offsets pass a test.
+fn any_partition(cluster: &Cluster, topic: &str, test: fn(i64, i64) -> bool) -> Result<bool> {
+    for partition in 0..cluster.partitions(topic)?.unwrap_or(0) {
+        let (first, end) = cluster.offsets(topic, partition as i32)?;
+        if test(first, end) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Creates the topics that are missing, and returns how many shards there are.

@@ -233,3 +233,31 @@ fn sasl_is_passed_through_with_its_password_from_a_file() {
     let mut replica = start("open-sesame\n");
     replica.wait_until("the last commit", |of| of.metric("records_total") == Some(7_200.0));
 }
+
+fn make_anew(broker: &Broker, topic: &str, settings: &[(&str, &str)]) {
+    let admin: AdminClient<_> = broker.client().create().unwrap();
+    block_on(admin.delete_topics(&[topic], &AdminOptions::new())).unwrap();
+    wait_until("the deletion", || broker.ends(topic).is_empty());
+    broker.create_topic(topic, 1, settings);
+}
+
+#[test]
+fn an_emptied_state_topic_stops_the_service_though_the_group_is_gone() {
+    let (broker, compact) = (Broker::shared(), [("cleanup.policy", "compact")]);
+    let rig = Rig::new(&broker, "emptied", 1);
+    // As a first start leaves it, if it dies before its first commit.
+    broker.create_topic(&rig.topic("state"), 1, &compact);
+    rig.send(&broker, 0, &teams(45, 15), 1_000);
+    let mut replica = rig.start(&[]);
+    rig.catch_up(&broker);
+    assert!(replica.process.stop().success());
+
+    make_anew(&broker, &rig.topic("state"), &compact);
+    let admin: AdminClient<_> = broker.client().create().unwrap();
+    wait_until("the group's end", || {
+        block_on(admin.delete_groups(&[&rig.name], &AdminOptions::new())).unwrap()[0].is_ok()
+    });
+    assert!(rig.fails(&[]).contains("the saved state is missing, though emptied."));
+    assert!(outcome(&rig, &["state", "reset", "--yes"]).0);
+    rig.start(&[]).wait_ready();
+}
