@@ -108,11 +108,14 @@ impl Cluster {
         Err(self.unreachable(format!("the new topic {name} has not appeared")))
     }
 
-    /// One of a topic's settings, if the brokers will tell.
-    pub fn setting(&self, topic: &str, key: &str) -> Option<String> {
-        let topic = ResourceSpecifier::Topic(topic);
-        let results = block_on(self.admin().ok()?.describe_configs([&topic], &admin_options()));
-        results.ok()?.pop()?.ok()?.get(key)?.value.clone()
+    /// One of a topic's settings, or none if the brokers answer without it, as they do when they
+    /// deny the request.
+    pub fn setting(&self, topic: &str, key: &str) -> anyhow::Result<Option<String>> {
+        let resource = ResourceSpecifier::Topic(topic);
+        let results = block_on(self.admin()?.describe_configs([&resource], &admin_options()));
+        let mut results =
+            results.map_err(|error| anyhow!("cannot read {key} of {topic}: {error}"))?;
+        Ok(results.pop().and_then(|result| result.ok()?.get(key)?.value.clone()))
     }
 
     /// How many members a consumer group has.

@@ -95,11 +95,16 @@ pub fn prepare(kafka: &Kafka, cluster: &Cluster, input_partitions: u32) -> Resul
     for topic in &topics {
         cluster.ensure(topic)?;
     }
-    match cluster.setting(&state, "cleanup.policy") {
+    match cluster.setting(&state, "cleanup.policy")? {
         Some(policy) if policy != "compact" => halt(format!(
             "{state} has cleanup.policy={policy}, so Kafka would delete the state when it grows \
              old. Set cleanup.policy=compact on it"
         )),
-        _ => Ok(shards),
+        Some(_) => Ok(shards),
+        // Not a halt, since a broker that has yet to hear of a new topic answers the same.
+        None => bail!(
+            "cannot read cleanup.policy of {state}, which must be compact. Grant DescribeConfigs \
+             on it"
+        ),
     }
 }

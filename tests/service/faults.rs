@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use eddyline::config::kafka::Kafka;
+use eddyline::kafka::mock::Mock;
 use eddyline::kafka::sender::Sender;
 use eddyline::model::Event;
 use futures::executor::block_on;
@@ -260,4 +261,16 @@ fn an_emptied_state_topic_stops_the_service_though_the_group_is_gone() {
     assert!(rig.fails(&[]).contains("the saved state is missing, though emptied."));
     assert!(outcome(&rig, &["state", "reset", "--yes"]).0);
     rig.start(&[]).wait_ready();
+}
+
+#[test]
+fn a_cleanup_policy_that_cannot_be_read_is_waited_for() {
+    // This cluster has the topics, and does not describe them.
+    let cluster = Mock::start().unwrap();
+    let kafka = cluster.settings();
+    let mut rig = Rig::without_topic(&kafka.brokers, &kafka.name);
+    rig.input = kafka.input;
+    let mut replica = rig.start(&[]);
+    replica.process.wait_for_output("cannot read cleanup.policy of");
+    assert_eq!(replica.status("/readyz"), Some(503));
 }
