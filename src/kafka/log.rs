@@ -39,6 +39,11 @@ impl Vigil {
         self.abandoned.store(true, Ordering::Relaxed);
     }
 
+    fn check(&self) -> Result<()> {
+        ensure!(!self.abandoned.load(Ordering::Relaxed), "the shard has moved");
+        Ok(())
+    }
+
     fn wait(&self, answers: &Receiver<Result<()>>, limit: Duration) -> Result<()> {
         *self.since.lock().expect("no holder panics") = Some(Instant::now());
         let wait = || loop {
@@ -46,7 +51,7 @@ impl Vigil {
                 Ok(answer) => return answer,
                 Err(RecvTimeoutError::Disconnected) => bail!("the producer's thread has ended"),
                 Err(RecvTimeoutError::Timeout) => {
-                    ensure!(!self.abandoned.load(Ordering::Relaxed), "the shard has moved");
+                    self.check()?;
                     ensure!(self.waited() < limit, "Kafka did not answer within {limit:?}");
                 }
             }
@@ -71,6 +76,8 @@ impl<'a> ShardLog<'a> {
     pub fn open(kafka: &Kafka, cluster: &'a Cluster, shard: u32, vigil: &'a Vigil) -> Result<Self> {
         let state = Replayer::new(kafka, cluster, kafka.topic("state"), shard as i32)?;
         let group = state.consumer.group_metadata().context("the consumer has no group")?;
+        // Once the shard has moved, its last writer is the new owner.
+        vigil.check()?;
         let (transactions, answers) = producer::start(kafka, shard, group)?;
         vigil.wait(&answers, DEADLINE)?;
         Ok(Self { transactions, answers, vigil, state, input: kafka.input.clone() })

@@ -146,6 +146,10 @@ impl Job {
         let partitions =
             super::topics::input_partitions(&config.kafka, cluster.partitions(&input)?)?;
         let layout = Layout { input, partitions, shards, shard };
+        // The lookup may have taken seconds, and opening the log would fence any new owner.
+        if self.ending().is_some() {
+            return Ok(());
+        }
         let log = ShardLog::open(&config.kafka, cluster, shard, &self.control.vigil)?;
         let mut shard = Shard::open(log, config, &layout, audience, report)?;
 

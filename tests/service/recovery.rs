@@ -5,13 +5,14 @@ use std::time::Duration;
 use eddyline::config::kafka::Kafka;
 use eddyline::kafka::cluster::Cluster;
 use eddyline::kafka::log::{ShardLog, Vigil};
+use eddyline::pipeline::ports::{Log, Transaction};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
 use crate::rig::{Replica, Rig, SLOWLY};
 use crate::streams::{Stream, assert_same, deal, expected, merged, teams};
-use crate::support::{Broker, PATIENCE, Signal, wait_until};
+use crate::support::{Broker, PATIENCE, Signal, wait_for, wait_until};
 
 /// Lets a replica that was killed come back at once, as the same member.
 const SAME_MEMBER: &str = "-Xgroup.instance.id=one";
@@ -239,4 +240,19 @@ fn a_restore_that_outlasts_the_poll_interval_keeps_its_place_in_the_group() {
     trial.advance(&broker, &mut replica, 300);
     assert_eq!(replica.process.output().matches("shard assigned").count(), 1);
     trial.finish(&broker, [replica]);
+}
+
+#[test]
+fn an_abandoned_writer_does_not_fence_the_new_owner() {
+    let broker = Broker::shared();
+    let Rig { name, input, .. } = Rig::new(&broker, "abandoned", 1);
+    let kafka = Kafka { brokers: broker.address(), name, input, ..Kafka::default() };
+    let cluster = Cluster::new(&kafka).unwrap();
+    let (vigil, abandoned) = (Vigil::default(), Vigil::default());
+    let mut owner = wait_for("an owner", || ShardLog::open(&kafka, &cluster, 0, &vigil).ok());
+    abandoned.abandon();
+    assert!(ShardLog::open(&kafka, &cluster, 0, &abandoned).is_err());
+    // A producer that had been started would do its fencing in the background.
+    std::thread::sleep(Duration::from_secs(1));
+    owner.commit(Transaction { offsets: vec![(0, 0)], ..Transaction::default() }).unwrap();
 }
