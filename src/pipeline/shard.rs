@@ -209,7 +209,11 @@ impl<'a, L: Log> Shard<'a, L> {
     fn snapshot(&mut self, hurry: bool) -> Result<()> {
         let bytes = recovery::snapshot(&self.machine, &self.audience.view, self.writer.bytes());
         self.writer.begin_snapshot(bytes, self.log.state_end()?);
-        if hurry { self.commit(true) } else { Ok(()) }
+        // Until the last instalment commits, a restore finds the state as it was before the first.
+        while hurry && self.writer.is_mid_snapshot() {
+            self.commit(true)?;
+        }
+        Ok(())
     }
 
     fn commit(&mut self, hurry: bool) -> Result<()> {

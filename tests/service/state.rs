@@ -9,7 +9,7 @@ use eddyline::pipeline::{Halt, inspect};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
-use crate::sim::{Partition, Sim};
+use crate::sim::{Partition, Sim, Stage};
 use crate::streams::{LINKS_A_DAY, Stream, assert_same, day_start, deal, events, expected, teams};
 use crate::support::{project, sample};
 
@@ -208,4 +208,25 @@ fn no_state_makes_a_restore_panic() {
     }
     assert!(panicked.is_empty(), "the seeds {panicked:?} panic");
     assert!(refused > rounds / 4, "only {refused} of {rounds} were refused");
+}
+
+#[test]
+fn a_hurried_snapshot_is_split_and_may_be_cut_short() {
+    let name = |number: usize| format!("{number:0>250}");
+    let link = |at: usize| Record::link(name(2 * at), day_start(1), name(2 * at + 1));
+    let mut sim = Sim::new(1, &[(0..20_000).map(link).collect()]);
+    sim.world().fetch = 2_000;
+    sim.run_and_stop().unwrap();
+
+    // A change of settings takes a snapshot at once.
+    sim.config.engine.max_links = 1_000_000;
+    sim.world().writes.clear();
+    sim.world().deaths.push((Stage::WritingLaterInstalment, 0));
+    sim.run().unwrap();
+    assert!(sim.world().died.contains(&Stage::WritingLaterInstalment));
+    let summary = inspect(&mut &sim).unwrap().unwrap();
+    assert_eq!((summary.settings.max_links, summary.journal_bytes), (1_000_000, 0));
+    assert_eq!(summary.feeds[0].1.records, 20_000);
+    assert!(summary.snapshot_bytes > 9 << 20);
+    assert!(sim.world().writes.iter().all(|&bytes| bytes < 9 << 20));
 }

@@ -18,6 +18,8 @@ const MIN_JOURNAL_BYTES: usize = 256 << 10;
 const PIECE_OVERHEAD: usize = 256;
 /// The least of a snapshot that goes into one transaction.
 const INSTALMENT_BYTES: usize = 4 * PIECE_BYTES;
+/// The most of a hurried one, so that no size of graph outlasts a transaction's timeout.
+const HURRIED_BYTES: usize = 16 * PIECE_BYTES;
 /// The most tombstones in one transaction.
 const MAX_TOMBSTONES: u64 = 2_000;
 
@@ -69,6 +71,11 @@ impl Writer {
             && self.journal_bytes > MIN_JOURNAL_BYTES.max(ratio * self.snapshot_bytes)
     }
 
+    /// Whether a snapshot has been begun and not finished.
+    pub fn is_mid_snapshot(&self) -> bool {
+        self.unfinished.is_some()
+    }
+
     /// Whether there is something to write even if the journal has nothing new.
     pub fn has_chores(&self) -> bool {
         self.unfinished.is_some() || self.manifest.swept < self.manifest.base
@@ -80,7 +87,7 @@ impl Writer {
         self.unfinished = Some(Snapshot { bytes, written: 0, base, from, replaces });
     }
 
-    /// The records of the next transaction. With `hurry`, they hold the rest of the snapshot.
+    /// The records of the next transaction. With `hurry`, they hold more of the snapshot.
     pub fn records(&mut self, journal: &[u8], totals: Totals, hurry: bool) -> Vec<StateRecord> {
         let mut records = Vec::new();
         self.add_pieces(Part::Journal, journal, &mut records);
@@ -88,7 +95,7 @@ impl Writer {
 
         if let Some(mut snapshot) = self.unfinished.take() {
             // It must gain on the journal, however fast that grows.
-            let most = if hurry { usize::MAX } else { INSTALMENT_BYTES.max(2 * journal.len()) };
+            let most = if hurry { HURRIED_BYTES } else { INSTALMENT_BYTES.max(2 * journal.len()) };
             let rest = &snapshot.bytes[snapshot.written..];
             let instalment = &rest[..rest.len().min(most / PIECE_BYTES * PIECE_BYTES)];
             self.add_pieces(Part::Snapshot(snapshot.base), instalment, &mut records);
