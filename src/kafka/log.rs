@@ -15,7 +15,7 @@ use super::cluster::{Cluster, PATIENCE};
 use super::producer;
 use super::replayer::Replayer;
 use crate::config::kafka::Kafka;
-use crate::pipeline::ports::{Log, StateLog, StateRecord, Transaction};
+use crate::pipeline::ports::{Log, Mark, StateLog, StateRecord, Transaction};
 
 /// How long the producer has to answer, and the bytes of state for which it gets a second more.
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -98,6 +98,27 @@ impl Log for ShardLog<'_> {
     fn input_range(&mut self, partition: i32) -> Result<Range<i64>> {
         let (first, end) = self.state.cluster.offsets(&self.input, partition)?;
         Ok(first..end)
+    }
+
+    fn input_differs(&mut self, partition: i32, mark: Mark) -> Result<bool> {
+        let mut found = None;
+        self.state.read(
+            &self.input,
+            partition,
+            mark.offset..mark.offset + 1,
+            |offset, record| {
+                found = Some(Mark::new(offset, &record.value.unwrap_or_default()));
+            },
+        )?;
+        if let Some(found) = found {
+            return Ok(found != mark);
+        }
+        if mark.offset < self.input_range(partition)?.start {
+            return Ok(false);
+        }
+        // Unless it was compacted away, a marker or an aborted record has taken its place.
+        let policy = self.state.cluster.setting(&self.input, "cleanup.policy")?;
+        Ok(!policy.is_some_and(|policy| policy.contains("compact")))
     }
 
     fn has_offsets(&mut self, partitions: &[i32]) -> Result<bool> {

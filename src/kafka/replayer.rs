@@ -32,34 +32,31 @@ impl<'a> Replayer<'a> {
         settings.set("fetch.queue.backoff.ms", "5").set("max.partition.fetch.bytes", "8388608");
         Ok(Self { cluster, consumer: client::reader(kafka, settings)?, topic, partition })
     }
-}
 
-impl StateLog for Replayer<'_> {
-    fn state_end(&mut self) -> Result<i64> {
-        Ok(self.cluster.offsets(&self.topic, self.partition)?.1)
-    }
-
-    fn read_state(
-        &mut self,
+    /// Hands over the committed records in a range of any partition.
+    pub fn read(
+        &self,
+        topic: &str,
+        partition: i32,
         range: Range<i64>,
         mut each: impl FnMut(i64, StateRecord),
     ) -> Result<()> {
-        let Self { topic, partition, consumer, .. } = &*self;
-        let mut next = range.start.max(self.cluster.offsets(topic, *partition)?.0);
+        let consumer = &self.consumer;
+        let mut next = range.start.max(self.cluster.offsets(topic, partition)?.0);
         if next >= range.end {
             return Ok(());
         }
         // Compaction may have removed any offset, so the end is known only by reaching a later
         // record or the committed end. That end proves nothing until it is past the range.
         let mut moved = Instant::now();
-        while consumer.fetch_watermarks(topic, *partition, PATIENCE)?.1 < range.end {
+        while consumer.fetch_watermarks(topic, partition, PATIENCE)?.1 < range.end {
             if moved.elapsed() > STALL {
                 bail!("a transaction on {topic} stays open");
             }
             std::thread::sleep(Duration::from_millis(20));
         }
         let mut assignment = TopicPartitionList::new();
-        assignment.add_partition_offset(topic, *partition, Offset::Offset(next))?;
+        assignment.add_partition_offset(topic, partition, Offset::Offset(next))?;
         consumer.assign(&assignment)?;
         while next < range.end {
             match consumer.poll(Duration::from_millis(100)) {
@@ -80,6 +77,16 @@ impl StateLog for Replayer<'_> {
             }
         }
         Ok(consumer.unassign()?)
+    }
+}
+
+impl StateLog for Replayer<'_> {
+    fn state_end(&mut self) -> Result<i64> {
+        Ok(self.cluster.offsets(&self.topic, self.partition)?.1)
+    }
+
+    fn read_state(&mut self, range: Range<i64>, each: impl FnMut(i64, StateRecord)) -> Result<()> {
+        self.read(&self.topic, self.partition, range, each)
     }
 }
 

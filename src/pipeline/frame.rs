@@ -3,6 +3,7 @@
 //! A frame is how far its offset lies past the one before, by how many microseconds it is dated
 //! after it was sent, and the record in [`binary`] form.
 
+use super::ports::Mark;
 use crate::model::{Record, Timestamp};
 use crate::wire::binary::{self, Corrupt, put_unsigned, take_unsigned};
 
@@ -40,6 +41,12 @@ impl Frames {
         self.text.extend_from_slice(text);
         self.text_ends.push(self.text.len());
         self.last_offset = offset;
+    }
+
+    /// The mark of the last record.
+    pub fn mark(&self) -> Option<Mark> {
+        let place = self.text_ends.len().checked_sub(1)?;
+        Some(Mark::new(self.last_offset, self.text(place)))
     }
 
     /// The text of the record at this place.

@@ -3,6 +3,8 @@
 use super::state::FORMAT;
 
 const RESET: &str = "discard the state with `eddyline state reset`";
+const ANEW: &str =
+    "the topic was truncated or made anew. Start with --skip-gaps to read it from its beginning";
 
 /// Why the service stops. Each message names the way out.
 #[derive(Debug, thiserror::Error)]
@@ -68,8 +70,8 @@ pub enum Halt {
     },
     /// The input is shorter than what was read of it.
     #[error(
-        "input partition {partition} ends at offset {end}, but was read up to {next}: the topic \
-         was truncated or made anew. Start with --skip-gaps to read it from its beginning, or {RESET}"
+        "input partition {partition} ends at offset {end}, but was read up to {next}: {ANEW}, or \
+         {RESET}"
     )]
     Truncated {
         /// The input partition.
@@ -78,6 +80,17 @@ pub enum Halt {
         next: i64,
         /// Its end.
         end: i64,
+    },
+    /// The input is long enough, but is not what was read.
+    #[error(
+        "input partition {partition} no longer has the record that was read at offset {offset}: \
+         {ANEW}, or {RESET}"
+    )]
+    Replaced {
+        /// The input partition.
+        partition: i32,
+        /// The offset of the last record read.
+        offset: i64,
     },
     /// Kafka refuses, or is set up in a way that would lose data.
     #[error("{0}")]

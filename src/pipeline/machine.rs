@@ -6,9 +6,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Halt;
-use super::frame::{self, Frame, Frames};
+use super::frame::{self, Frame};
 use super::merge::{Feed, Load, Merge, Waiver};
+use super::ports::Mark;
 use super::publish::Said;
+use super::reader::Batch;
 use crate::config::Config;
 use crate::engine::{Settings, Stats};
 use crate::intake::{Guard, Held, Router, Verdict};
@@ -43,6 +45,8 @@ pub struct Machine {
     limits: (Span, usize),
     /// Each lane's partition, and the next offset to read there.
     positions: Vec<(i32, i64)>,
+    /// By lane, the last record read.
+    marks: BTreeMap<usize, Mark>,
     guard: Guard,
     merge: Merge,
     router: Router,
@@ -66,6 +70,7 @@ enum Entry {
     Batch {
         lane: usize,
         next: i64,
+        mark: Option<Mark>,
         /// By their places, the texts of the records that the guard may yet quote.
         texts: BTreeMap<usize, Vec<u8>>,
     },
@@ -79,6 +84,7 @@ impl Machine {
             layout: layout.clone(),
             limits: (config.input.max_skew, config.input.max_feeds),
             positions: Vec::new(),
+            marks: BTreeMap::new(),
             guard: Guard::new(&config.engine, &config.input),
             merge: Merge::default(),
             router: Router::new(&config.engine, &config.input),
@@ -111,16 +117,21 @@ impl Machine {
     /// Moves a lane, or adds the next one. This is not journaled, so a snapshot must follow.
     pub fn seek(&mut self, lane: usize, partition: i32, offset: i64) {
         self.positions.resize(self.positions.len().max(lane + 1), (partition, offset));
-        self.positions[lane] = (partition, offset);
+        if self.positions[lane] != (partition, offset) {
+            self.positions[lane] = (partition, offset);
+            self.marks.remove(&lane);
+        }
         self.merge.widen(self.positions.len());
     }
 
-    /// Takes a lane's next frames, after which it stands at the offset `next`.
-    pub fn admit(&mut self, lane: usize, frames: &Frames, next: i64, said: &mut Said) {
+    /// Takes a lane's next batch.
+    pub fn admit(&mut self, lane: usize, batch: &Batch, said: &mut Said) {
+        let (frames, next, mark) = (&batch.frames, batch.progress.next, batch.mark);
+        self.marks.extend(mark.map(|mark| (lane, mark)));
         let held = self.take_batch(lane, &frames.bytes, |place| frames.text(place), next, said);
         let held = held.expect("the reader wrote these frames").into_iter();
         let texts = held.map(|place| (place, frames.text(place).into())).collect();
-        Entry::Batch { lane, next, texts }.put(&mut said.journal);
+        Entry::Batch { lane, next, mark, texts }.put(&mut said.journal);
         frame::put_bytes(&frames.bytes, &mut said.journal);
     }
 
@@ -140,7 +151,8 @@ impl Machine {
             let entry;
             (entry, journal) = postcard::take_from_bytes(journal).map_err(|_| Corrupt)?;
             match entry {
-                Entry::Batch { lane, next, texts } if lane < lanes && next >= 0 => {
+                Entry::Batch { lane, next, mark, texts } if lane < lanes && next >= 0 => {
+                    self.marks.extend(mark.map(|mark| (lane, mark)));
                     let text = |place| texts.get(&place).map_or(&[][..], Vec::as_slice);
                     self.take_batch(lane, frame::take_bytes(&mut journal)?, text, next, said)?;
                 }
@@ -179,6 +191,11 @@ impl Machine {
 
     pub fn positions(&self) -> &[(i32, i64)] {
         &self.positions
+    }
+
+    /// The last record read on a lane, if there has been any since it was last moved.
+    pub fn mark(&self, lane: usize) -> Option<Mark> {
+        self.marks.get(&lane).copied()
     }
 
     /// For each lane, its partition and its first offset that is neither used nor held by the guard.

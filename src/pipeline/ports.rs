@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::model::Timestamp;
 use crate::wire::Message;
@@ -19,6 +20,22 @@ pub struct Fetched<'a> {
     pub sent: Timestamp,
     /// Its value.
     pub value: &'a [u8],
+}
+
+/// An input record's place and checksum. The last one read tells a partition from another of the
+/// same name, and unlike a topic's id it holds for a faithful copy on another cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    /// The record's place in its partition.
+    pub offset: i64,
+    checksum: u32,
+}
+
+impl Mark {
+    /// The mark of the record with this value.
+    pub fn new(offset: i64, value: &[u8]) -> Self {
+        Self { offset, checksum: crc32fast::hash(value) }
+    }
 }
 
 /// How far a partition has been read.
@@ -79,6 +96,10 @@ impl Transaction {
 pub trait Log: StateLog {
     /// The offsets that an input partition holds.
     fn input_range(&mut self, partition: i32) -> Result<Range<i64>>;
+
+    /// Whether an input partition has something else where the marked record was. A record that
+    /// retention or compaction has removed proves nothing.
+    fn input_differs(&mut self, partition: i32, mark: Mark) -> Result<bool>;
 
     /// Whether the consumer group has an offset on any of these input partitions.
     fn has_offsets(&mut self, partitions: &[i32]) -> Result<bool>;

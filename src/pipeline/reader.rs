@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::frame::Frames;
-use super::ports::{Fetched, Progress, Source};
+use super::ports::{Fetched, Mark, Progress, Source};
 use crate::config::input;
 use crate::wire::{Decoder, Origin, Rejected};
 
@@ -23,6 +23,8 @@ pub struct Batch {
     pub(super) frames: Frames,
     /// Those that could not.
     pub(super) rejected: Vec<Rejected>,
+    /// The last of either kind.
+    pub(super) mark: Option<Mark>,
     pub(super) records: u64,
     pub(super) progress: Progress,
 }
@@ -65,11 +67,14 @@ impl<S: Source> Input for Reader<S> {
                 Err(fault) => {
                     let origin = Origin::Kafka { partition: *partition, offset };
                     batch.rejected.push(Rejected::new(fault.clone(), text, origin));
+                    batch.mark = Some(Mark::new(offset, text));
                 }
             }
         })?;
         if batch.records > 0 {
             self.size = batch.frames.size();
+            let marks = batch.mark.into_iter().chain(batch.frames.mark());
+            batch.mark = marks.max_by_key(|mark| mark.offset);
         }
         Ok((reported.replace(batch.progress) != Some(batch.progress)).then_some(batch))
     }

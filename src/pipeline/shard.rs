@@ -146,8 +146,8 @@ impl<'a, L: Log> Shard<'a, L> {
         if self.writer.has_journal() { self.snapshot(true) } else { Ok(()) }
     }
 
-    /// Checks that each lane still has its next offset, and starts the lanes that are new. Returns
-    /// whether any position changed.
+    /// Checks that each lane still has its next offset and is the partition that was read, and
+    /// starts the lanes that are new. Returns whether any position changed.
     fn find_input(&mut self, layout: &Layout, starts: &[(i32, i64)], skip: bool) -> Result<bool> {
         let before = self.positions().to_vec();
         for (lane, partition) in layout.lanes().enumerate() {
@@ -155,12 +155,20 @@ impl<'a, L: Log> Shard<'a, L> {
             let (first, end) = (held.start, held.end);
             let start = || starts.iter().find(|at| at.0 == partition).map_or(first, |at| at.1);
             let next = before.get(lane).map_or_else(|| start().max(first), |&(_, next)| next);
-            let next = match next {
-                _ if (first..=end).contains(&next) => next,
+            let in_range = (first..=end).contains(&next);
+            let replaced = match self.machine.mark(lane) {
+                Some(mark) if in_range && (first..next).contains(&mark.offset) => {
+                    self.log.input_differs(partition, mark)?.then_some(mark.offset)
+                }
+                _ => None,
+            };
+            let next = match replaced {
+                None if in_range => next,
                 _ if skip => {
                     self.report.input_skipped(partition, (first - next).max(0) as u64);
                     first
                 }
+                Some(offset) => return Err(Halt::Replaced { partition, offset }.into()),
                 _ if next < first => return Err(Halt::Gap { partition, next, first }.into()),
                 _ => return Err(Halt::Truncated { partition, next, end }.into()),
             };
@@ -179,7 +187,7 @@ impl<'a, L: Log> Shard<'a, L> {
             {
                 let progress = batch.progress;
                 if progress.next != self.positions()[lane].1 {
-                    self.machine.admit(lane, &batch.frames, progress.next, &mut self.said);
+                    self.machine.admit(lane, &batch, &mut self.said);
                 }
                 self.said.rejected.append(&mut batch.rejected);
                 self.records += batch.records;

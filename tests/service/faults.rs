@@ -274,3 +274,35 @@ fn a_cleanup_policy_that_cannot_be_read_is_waited_for() {
     replica.process.wait_for_output("cannot read cleanup.policy of");
     assert_eq!(replica.status("/readyz"), Some(503));
 }
+
+#[test]
+fn a_longer_input_that_was_made_anew_stops_the_service_unless_it_is_a_copy() {
+    let (broker, stream) = (Broker::shared(), teams(46, 30));
+    let rig = Rig::new(&broker, "anew", 1);
+    for length in [900, 1_000] {
+        make_anew(&broker, &rig.input, &[]);
+        rig.send(&broker, 0, &stream[..length], 1_000);
+        let mut replica = rig.start(&[]);
+        replica.wait_until("the last commit", |_| rig.committed(&broker) == length);
+        assert!(replica.process.stop().success());
+    }
+
+    // A transaction's marker lies where the last record was.
+    make_anew(&broker, &rig.input, &[]);
+    let writer: BaseProducer = broker.client().set("transactional.id", "anew").create().unwrap();
+    writer.init_transactions(PATIENCE).unwrap();
+    writer.begin_transaction().unwrap();
+    for record in &stream[1_000..1_999] {
+        writer.send(BaseRecord::<(), _>::to(&rig.input).payload(&json(record))).unwrap();
+    }
+    writer.commit_transaction(PATIENCE).unwrap();
+    wait_until("the marker", || broker.ends(&rig.input) == [1_000]);
+    assert!(rig.fails(&[]).contains("that was read at offset 999"));
+
+    make_anew(&broker, &rig.input, &[]);
+    rig.send(&broker, 0, &stream[1_000..], 1_000);
+    assert!(rig.fails(&[]).contains("truncated or made anew. Start with --skip-gaps"));
+    let mut replica = rig.start(&["--skip-gaps"]);
+    replica.wait_until("all of it", |of| of.metric("records_total") == Some(6_200.0));
+    assert_same(&rig.published(&broker), &expected(&stream), "from the new topic");
+}

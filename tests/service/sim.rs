@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use eddyline::config::Config;
 use eddyline::model::Timestamp;
 use eddyline::pipeline::ports::{
-    Fetched, Log, Progress, Source, StateLog, StateRecord, Transaction,
+    Fetched, Log, Mark, Progress, Source, StateLog, StateRecord, Transaction,
 };
 use eddyline::pipeline::{Audience, Halt, Layout, Reader, Shard};
 use eddyline::telemetry::Telemetry;
@@ -278,6 +278,12 @@ impl Log for &Sim {
         let mut world = self.world.borrow_mut();
         world.pass(Stage::FindingInput)?;
         Ok(world.input[partition as usize].first as i64..world.written(partition) as i64)
+    }
+
+    fn input_differs(&mut self, partition: i32, mark: Mark) -> Result<bool> {
+        let world = self.world.borrow();
+        let value = world.input[partition as usize].records[mark.offset as usize].as_ref();
+        Ok(value.map(|value| Mark::new(mark.offset, value)) != Some(mark))
     }
 
     fn has_offsets(&mut self, partitions: &[i32]) -> Result<bool> {

@@ -230,3 +230,21 @@ fn a_hurried_snapshot_is_split_and_may_be_cut_short() {
     assert!(summary.snapshot_bytes > 9 << 20);
     assert!(sim.world().writes.iter().all(|&bytes| bytes < 9 << 20));
 }
+
+#[test]
+fn a_longer_topic_that_was_made_anew_is_noticed_from_snapshot_or_journal() {
+    for stop in [false, true] {
+        let mut sim = killed();
+        // The last record counts even if it cannot be decoded.
+        sim.world().input[1].records.extend([Some(b"rubbish".into()), None]);
+        if stop { sim.run_and_stop() } else { sim.run() }.unwrap();
+        sim.world().input[1].records.truncate(JOURNAL_TO);
+        sim.send(1, &fixture_input()[1][JOURNAL_TO..]);
+        let halt = sim.run().unwrap_err();
+        let last = JOURNAL_TO as i64;
+        assert!(
+            matches!(halt, Halt::Replaced { partition: 1, offset } if offset == last),
+            "{halt}"
+        );
+    }
+}
