@@ -11,10 +11,10 @@ from statistics import mean, median
 
 import peer
 import streams
+from common import DATA, EDDYLINE
 from scoring import KINDS, Said, Score, agreement, read_output, score
 from streams import Stream
 
-ROOT = Path(__file__).resolve().parent.parent
 PLANTED = {
     "base": "",
     "messages": "--messages",
@@ -138,8 +138,8 @@ TABLES = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=TABLES, help="print just this table")
-    parser.add_argument("--binary", type=Path, default=ROOT / "target/release/eddyline")
-    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data")
+    parser.add_argument("--binary", type=Path, default=EDDYLINE)
+    parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--first-seed", type=int, default=501)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:

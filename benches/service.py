@@ -31,8 +31,8 @@ from pathlib import Path
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
-ROOT = Path(__file__).resolve().parent.parent
-EDDYLINE = ROOT / "target/release/eddyline"
+from common import EDDYLINE, ROOT
+
 TICK = 600
 ENGINE = ["--step", "1d", "--tick", f"{TICK}s"]
 PATIENCE = 600.0

@@ -20,7 +20,6 @@ from pathlib import Path
 from typing import Any
 
 from common import DATA, EDDYLINE, measure
-from common import ROOT as ROOT
 
 CLIFF = 3.0
 START = 1_700_006_400

@@ -12,7 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from shapes import GROUPS, ROOT, Shape, Streams, replay
+from common import EDDYLINE
+from shapes import GROUPS, Shape, Streams, replay
 
 WINDOW = 1_000_000
 BATCH = 1_000
@@ -53,7 +54,7 @@ def peer_rates(stream: Path, steps: int) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, default=ROOT / "target/release/eddyline")
+    parser.add_argument("--binary", type=Path, default=EDDYLINE)
     parser.add_argument("--work", type=Path, help="where to keep the generated streams")
     parser.add_argument("--runs", type=int, default=5, help="the median run counts")
     args = parser.parse_args()

@@ -1,8 +1,12 @@
 //! Changes that involve several groups, or follow each other closely.
 
+use std::collections::BTreeSet;
+
 use eddyline::model::EventKind::{Dissolve, Form, Merge, Resume, Split};
-use eddyline::model::{EventKind, Record};
+use eddyline::model::{Event, EventKind, Part, Record};
 use eddyline::synth::{Change, Plan, Planted, Script};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
 
 use crate::harness::{Run, clique, day, play, story};
 
@@ -96,6 +100,49 @@ fn a_subgroup_that_moves_house_does_not_merge_the_two_communities() {
     ));
     assert_eq!(run.kinds(), [Split, Merge]);
     assert_eq!(run.communities.len(), 5);
+}
+
+#[test]
+fn no_event_is_undone_by_the_links_that_proved_it() {
+    let mut events = 0;
+    for seed in 0..40 {
+        // Four groups of ten, whose closeness is drawn anew every few steps.
+        let (mut rng, mut closeness, mut records) =
+            (Pcg64::seed_from_u64(seed), [0.0; 4], Vec::new());
+        for step in 0..48 {
+            if step % (3 + seed as i64 % 4) == 0 {
+                closeness = closeness.map(|_| rng.random_range(-0.6..1.0_f64).max(0.01));
+            }
+            let pairs = (0..40_usize).flat_map(|a| (0..a).map(move |b| (a, b)));
+            for (a, b) in pairs {
+                let chance = match (a / 10) ^ (b / 10) {
+                    0 => 1.0,
+                    1 => closeness[a / 20],
+                    2 => closeness[2 + a / 10 % 2] / 2.0,
+                    _ => 0.01,
+                };
+                records.extend(
+                    rng.random_bool(0.6 * chance)
+                        .then(|| Record::link(format!("a{a}"), day(step), format!("a{b}"))),
+                );
+            }
+        }
+        let run = Run::of(records);
+        let ids = |parts: &[Part]| parts.iter().map(|part| part.community).collect::<BTreeSet<_>>();
+        for (at, split) in run.events().enumerate().filter(|(_, event)| event.kind == Split) {
+            let undoes =
+                |merge: &Event| merge.kind == Merge && ids(&merge.before) == ids(&split.after);
+            assert!(
+                run.events()
+                    .skip(at)
+                    .filter(|merge| undoes(merge))
+                    .all(|merge| merge.evidence.began > split.evidence.began)
+            );
+        }
+        assert!(run.events().count() < 48, "seed {seed}");
+        events += run.events().count();
+    }
+    assert!(events > 100);
 }
 
 #[test]

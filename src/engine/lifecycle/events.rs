@@ -25,7 +25,11 @@ impl Review<'_> {
         self.graph.absorb(lost, kept);
         self.past.release(lost);
         match self.register.get(kept) {
-            Some(heir) => self.end(lost, Some(heir.id)),
+            Some(&Entry { id, .. }) => {
+                let merged = self.register.get(lost).is_some();
+                self.register.get_mut(kept).into_iter().for_each(|entry| entry.merged |= merged);
+                self.end(lost, Some(id));
+            }
             None => self
                 .register
                 .remove(lost)
@@ -64,7 +68,19 @@ impl Review<'_> {
     ) -> [ClusterId; 2] {
         let before = self.parts([(cluster, self.graph.members(cluster))]);
         let pair = [cluster, self.graph.detach(leavers)];
+        // An old parent is kept only while that split is in the history.
+        let recent = self.depth(cluster) < self.graph.window.history();
+        let parent = self
+            .register
+            .get(cluster)
+            .map(|entry| entry.parent.filter(|_| recent).unwrap_or(entry.id));
         self.register.found(pair[1], self.time, self.now());
+        for part in pair {
+            self.register
+                .get_mut(part)
+                .into_iter()
+                .for_each(|entry| (entry.parent, entry.merged) = (parent, false));
+        }
         // The old links across would hold the parts together until they left the window.
         self.sever(pair, finding.slabs..);
         let evidence = self.evidence(
@@ -145,7 +161,7 @@ impl Review<'_> {
             self.past.release(cluster);
             self.register.stir(cluster, self.graph.members(cluster).len());
             if let Some(entry) = self.register.get_mut(cluster) {
-                (entry.stale, entry.roster, entry.merged) = (true, None, kind == EventKind::Merge);
+                (entry.stale, entry.roster, entry.last) = (true, None, Some(kind));
                 (entry.epoch, entry.announced) = (Some(began), Some(now));
             }
         }

@@ -90,15 +90,17 @@ impl<'a> Review<'a> {
     }
 
     /// How far back to test these clusters: over the whole history and, if one has had an event in
-    /// that, also from the latest. Either may be the fair picture of how things were.
-    fn scopes(&self, clusters: &[ClusterId]) -> impl Iterator<Item = Scope> + use<> {
+    /// that, also from the latest. Either may be the fair picture of how things were. A test that
+    /// would `undo` that event gets only the second, or the same links could prove both, for ever.
+    fn scopes(&self, clusters: &[ClusterId], undo: bool) -> impl Iterator<Item = Scope> + use<> {
         let history = self.graph.window.history();
         let since = clusters
             .iter()
             .map(|&cluster| self.depth(cluster))
             .min()
             .filter(|&depth| depth < history);
-        since.map(Scope::since_event).into_iter().chain([Scope::whole(history)])
+        let whole = (since.is_none() || !undo).then_some(Scope::whole(history));
+        since.map(Scope::since_event).into_iter().chain(whole)
     }
 
     /// How many slabs describe a cluster as it now is.

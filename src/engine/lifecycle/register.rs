@@ -9,7 +9,7 @@ use super::rest::{Rest, Rhythm};
 use super::subgraph::Pulse;
 use crate::engine::graph::{ActorId, ClusterId, Graph};
 use crate::engine::window::MEMORY;
-use crate::model::{CommunityId, Measures, Name, Timestamp};
+use crate::model::{CommunityId, EventKind, Measures, Name, Timestamp};
 
 /// For how many slabs the tests undo a move.
 const HINDSIGHT: u64 = 4;
@@ -25,8 +25,12 @@ pub struct Entry {
     pub epoch: Option<u64>,
     /// The slab in which its last event was announced.
     pub announced: Option<u64>,
-    /// Whether that was a merge.
+    /// That event's kind.
+    pub last: Option<EventKind>,
+    /// Whether it has taken in another community since it last split.
     pub merged: bool,
+    /// The community that it split from, or the first such in a run of splits.
+    pub parent: Option<CommunityId>,
     /// Its silence, while that is given time, and its habit of pausing.
     pub rest: Option<Box<Rest>>,
     pub rhythm: Option<Rhythm>,
@@ -288,7 +292,9 @@ impl Entry {
             born,
             epoch: None,
             announced: None,
+            last: None,
             merged: false,
+            parent: None,
             rest: None,
             rhythm: None,
             mark: 0,

@@ -9,6 +9,7 @@ use super::merge::Verdict;
 use super::series::Appetite;
 use super::survey::{Parting, Survey};
 use crate::engine::graph::{ActorId, ClusterId, UNIT};
+use crate::model::EventKind;
 
 /// A community is regrouped once in this many slabs,
 const EVERY: u64 = 8;
@@ -44,7 +45,7 @@ impl Review<'_> {
         if let Some(entry) = self.register.get_mut(cluster) {
             entry.usual = survey.subgraph.pulse(window, depth.min(window.length()));
             entry.churn = 0;
-            settling = entry.merged && depth < window.length();
+            settling = entry.last == Some(EventKind::Merge) && depth < window.length();
         }
         if !self.aggregate(cluster, survey) && !settling {
             self.refine(cluster, survey);
@@ -117,7 +118,7 @@ impl Review<'_> {
     /// Cuts a cluster in two, if modularity gains by that.
     fn refine(&mut self, cluster: ClusterId, survey: &mut Survey) {
         let members = self.graph.members(cluster).len();
-        if members < 4 || survey.cuts > self.graph.actors.len() {
+        if members < 4 {
             return;
         }
         let edges =
@@ -140,10 +141,10 @@ impl Review<'_> {
         }
         // It is due again at once: to be cut further, or when there is more evidence.
         self.register.stir(cluster, members);
-        if self.register.get(cluster).is_none()
-            || self.try_split(cluster, Appetite::High, survey) == Parting::Steady
+        if (self.register.get(cluster).is_none()
+            || self.try_split(cluster, Appetite::High, survey) == Parting::Steady)
+            && survey.may_cut(self.graph)
         {
-            survey.cuts += 1;
             survey.queue.push(self.graph.detach(&sides[0]).0);
             survey.queue.push(cluster.0);
         }

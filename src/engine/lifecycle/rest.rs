@@ -59,7 +59,7 @@ impl Review<'_> {
     pub(super) fn try_dissolve(&mut self, cluster: ClusterId) -> bool {
         let members = self.past.members(self.graph, cluster);
         let findings = self
-            .scopes(&[cluster])
+            .scopes(&[cluster], false)
             .filter_map(|scope| presence::dissolve(self.graph, &members, scope));
         let Some(finding) = Finding::best(findings).filter(|_| members.len() >= self.min_size())
         else {

@@ -7,7 +7,7 @@ use super::merge::{self, Verdict};
 use super::series::{Appetite, PERSISTENCE};
 use super::subgraph::Subgraph;
 use super::{Review, presence, split};
-use crate::engine::graph::{ActorId, ClusterId};
+use crate::engine::graph::{ActorId, ClusterId, Graph};
 use crate::engine::modularity::{Frontier, Tally};
 
 /// The clusters still to be looked at, and the buffers for looking.
@@ -18,7 +18,15 @@ pub struct Survey {
     pub bisection: Bisection,
     pub tally: Tally,
     /// How many clusters have been cut. A bound on this ends any cycle of cuts and joins.
-    pub cuts: usize,
+    cuts: usize,
+}
+
+impl Survey {
+    /// Counts a cut, and says whether there is room for it.
+    pub fn may_cut(&mut self, graph: &Graph) -> bool {
+        self.cuts += 1;
+        self.cuts <= graph.actors.len()
+    }
 }
 
 /// What the split test says of a cut.
@@ -137,7 +145,9 @@ impl Review<'_> {
         }
         let case =
             merge::Case { graph: self.graph, past: &self.past, pair, appetite, bar: self.bar() };
-        self.scopes(&pair)
+        let [first, second] =
+            pair.map(|cluster| self.register.get(cluster).and_then(|entry| entry.parent));
+        self.scopes(&pair, first.is_some() && first == second)
             .map(|scope| case.test(scope))
             .max_by_key(Verdict::rank)
             .unwrap_or(Verdict::Steady)
@@ -152,7 +162,8 @@ impl Review<'_> {
     ) -> Parting {
         let (members, mut history, mut parting) =
             (self.graph.members(cluster).len(), Subgraph::default(), Parting::Steady);
-        for scope in self.scopes(&[cluster]) {
+        let merged = self.register.get(cluster).is_some_and(|entry| entry.merged);
+        for scope in self.scopes(&[cluster], merged) {
             history.gather(self.graph, cluster, scope.depth);
             match split::test(
                 &mut survey.bisection,
@@ -166,7 +177,9 @@ impl Review<'_> {
                     let parts =
                         self.split(cluster, &self.sides(cluster, &survey.bisection)[0], &finding);
                     // It may have come apart in more than two.
-                    parts.into_iter().for_each(|part| survey.queue.push(part.0));
+                    if survey.may_cut(self.graph) {
+                        parts.into_iter().for_each(|part| survey.queue.push(part.0));
+                    }
                     return Parting::Split;
                 }
                 Some(_) => parting = Parting::Falling,
