@@ -90,15 +90,17 @@ impl Dispatcher {
     /// Deals with one record of the events topic, which was written at `published`.
     ///
     /// If the rules choose it, this tries until the receiver takes it, or `stop`'s sender is dropped.
+    /// It calls `waiting` after each attempt that fails.
     pub fn dispatch(
         &self,
         record: &[u8],
         published: Timestamp,
         stop: &mpsc::Receiver<()>,
+        waiting: impl FnMut(),
     ) -> Result<(), Interrupted> {
         match serde_json::from_slice(record) {
             Ok(event) if rules::choose(&self.settings.rules, &event, published) => {
-                return self.deliver(event, stop);
+                return self.deliver(event, stop, waiting);
             }
             Ok(_) => {}
             Err(_) => self.report.dropped("a record on the events topic is not an event"),
@@ -106,7 +108,12 @@ impl Dispatcher {
         Ok(())
     }
 
-    fn deliver(&self, mut event: Event, stop: &mpsc::Receiver<()>) -> Result<(), Interrupted> {
+    fn deliver(
+        &self,
+        mut event: Event,
+        stop: &mpsc::Receiver<()>,
+        mut waiting: impl FnMut(),
+    ) -> Result<(), Interrupted> {
         let link = (self.link)(&event);
         let mut backoff = FIRST_RETRY;
         loop {
@@ -127,6 +134,7 @@ impl Dispatcher {
                 parts.for_each(|part| part.members.truncate(FEW_MEMBERS));
                 event.evidence.ties.clear();
             }
+            waiting();
             if stop.recv_timeout(pause) != Err(mpsc::RecvTimeoutError::Timeout) {
                 return Err(Interrupted);
             }

@@ -3,6 +3,7 @@
 //! Each receiver has its own thread and consumer group, so one that is down holds up only itself.
 //! An offset is committed after its alert is delivered: a crash can repeat an alert, not lose it.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::mpsc::{self, TryRecvError};
 use std::time::{Duration, Instant};
@@ -10,15 +11,18 @@ use std::time::{Duration, Instant};
 use anyhow::Context as _;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::message::OwnedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::client::{self, Context};
 use super::cluster::{Cluster, PATIENCE};
-use crate::alerts::Dispatcher;
+use crate::alerts::{Dispatcher, Interrupted};
 use crate::config::kafka::Kafka;
 use crate::model::Timestamp;
 
 const POLL: Duration = Duration::from_millis(100);
+/// How long a consumer may go without a poll and stay in its group: the most that Kafka allows.
+const MAX_POLL_INTERVAL: Duration = Duration::from_secs(86_400);
 /// How long a stop waits for requests in flight, and for brokers that may be down.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -58,6 +62,27 @@ impl Drop for Subscribers {
     }
 }
 
+/// What was polled and not yet dealt with. The position may be saved only while it has no message.
+#[derive(Default)]
+struct Inbox {
+    messages: VecDeque<OwnedMessage>,
+    /// A partition has stopped, since its place is no longer on the topic.
+    adrift: bool,
+}
+
+impl Inbox {
+    fn poll(&mut self, consumer: &BaseConsumer<Context>) {
+        match consumer.poll(POLL) {
+            Some(Ok(message)) => self.messages.push_back(message.detach()),
+            Some(Err(KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset))) => {
+                self.adrift = true;
+            }
+            // The client logs other errors through its context, and recovers by itself.
+            _ => {}
+        }
+    }
+}
+
 struct Subscriber {
     consumer: BaseConsumer<Context>,
     dispatcher: Arc<Dispatcher>,
@@ -75,9 +100,7 @@ impl Subscriber {
         ];
         let consumer = client::settings(kafka, &defaults)?
             .set("group.id", format!("{}.alerts.{}", kafka.name, dispatcher.name()))
-            // We do not poll while the receiver is down. This is the longest wait allowed, a day;
-            // after it, the alert in hand may be sent twice.
-            .set("max.poll.interval.ms", "86400000")
+            .set("max.poll.interval.ms", MAX_POLL_INTERVAL.as_millis().to_string())
             .create_with_context(Context::default())?;
         let subscriber = Self { consumer, dispatcher };
         // For a moment, a new topic has no leader and a new cluster no coordinator.
@@ -143,27 +166,16 @@ impl Subscriber {
 
     fn run(self, stop: &mpsc::Receiver<()>) {
         let mut saved = TopicPartitionList::new();
-        let (mut adrift, mut failing) = (false, false);
+        let (mut inbox, mut failing) = (Inbox::default(), false);
         while stop.try_recv() == Err(TryRecvError::Empty) {
-            match self.consumer.poll(POLL) {
-                Some(Ok(message)) => {
-                    let millis = message.timestamp().to_millis().unwrap_or_default();
-                    let published = Timestamp::from_micros(millis.saturating_mul(1000));
-                    let record = message.payload().unwrap_or_default();
-                    if self.dispatcher.dispatch(record, published, stop).is_err() {
-                        return;
-                    }
-                }
-                Some(Err(KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset))) => {
-                    adrift = true;
-                }
-                // The client logs other errors through its context, and recovers by itself.
-                _ => {}
+            inbox.poll(&self.consumer);
+            if self.deliver(&mut inbox, stop).is_err() {
+                return;
             }
             let mut outcome = self.save_position(&mut saved);
-            if adrift && outcome.is_ok() {
+            if inbox.adrift && outcome.is_ok() {
                 outcome = self.resume();
-                adrift = outcome.is_err();
+                inbox.adrift = outcome.is_err();
             }
             if let (Err(cause), false) = (&outcome, failing) {
                 let receiver = self.dispatcher.name();
@@ -171,6 +183,24 @@ impl Subscriber {
             }
             failing = outcome.is_err();
         }
+    }
+
+    /// Empties the inbox. While the receiver is down it polls just often enough to stay in the
+    /// group, since Kafka expires the offsets of a group that is empty.
+    fn deliver(&self, inbox: &mut Inbox, stop: &mpsc::Receiver<()>) -> Result<(), Interrupted> {
+        let mut polled = Instant::now();
+        while let Some(message) = inbox.messages.pop_front() {
+            let millis = message.timestamp().to_millis().unwrap_or_default();
+            let published = Timestamp::from_micros(millis.saturating_mul(1000));
+            let record = message.payload().unwrap_or_default();
+            self.dispatcher.dispatch(record, published, stop, || {
+                if polled.elapsed() > MAX_POLL_INTERVAL / 2 {
+                    inbox.poll(&self.consumer);
+                    polled = Instant::now();
+                }
+            })?;
+        }
+        Ok(())
     }
 
     /// Goes on from the oldest event wherever the saved place is no longer on the topic, and

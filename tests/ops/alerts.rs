@@ -34,7 +34,7 @@ fn send(server: &Server, kind: &str, more: &str, events: &[Event]) -> String {
     let dispatcher = dispatchers(&settings, &telemetry).unwrap().remove(0);
     let published = Timestamp::from_seconds(1_772_409_600 + 86_400);
     for event in events {
-        dispatcher.dispatch(&serde_json::to_vec(event).unwrap(), published, &stop).unwrap();
+        dispatcher.dispatch(&serde_json::to_vec(event).unwrap(), published, &stop, || {}).unwrap();
     }
     telemetry.render()
 }
@@ -164,8 +164,8 @@ fn a_stop_leaves_the_alert_unsent_and_a_foreign_record_is_counted() {
     let dispatcher = dispatchers(&settings, &telemetry).unwrap().remove(0);
     let (record, stop) =
         (serde_json::to_vec(&event(1, EventKind::Split)).unwrap(), mpsc::channel().1);
-    assert_eq!(dispatcher.dispatch(b"{", Timestamp::MIN, &stop), Ok(()));
-    assert_eq!(dispatcher.dispatch(&record, Timestamp::MIN, &stop), Err(Interrupted));
+    assert_eq!(dispatcher.dispatch(b"{", Timestamp::MIN, &stop, || {}), Ok(()));
+    assert_eq!(dispatcher.dispatch(&record, Timestamp::MIN, &stop, || {}), Err(Interrupted));
     let metrics = telemetry.render();
     assert_eq!(["sent", "dropped"].map(|o| deliveries(&metrics, "a", o)), [0.0, 1.0]);
     assert_eq!(sample(&metrics, "eddyline_alert_receiver_failing{receiver=\"a\"}"), Some(1.0));
