@@ -306,3 +306,18 @@ fn a_longer_input_that_was_made_anew_stops_the_service_unless_it_is_a_copy() {
     replica.wait_until("all of it", |of| of.metric("records_total") == Some(6_200.0));
     assert_same(&rig.published(&broker), &expected(&stream), "from the new topic");
 }
+
+#[test]
+fn a_new_receiver_is_told_of_the_events_that_it_skips() {
+    let (broker, folder) = (Broker::shared(), tempfile::tempdir().unwrap());
+    let rig = Rig::new(&broker, "newcomer", 1);
+    rig.send(&broker, 0, &teams(47, 30), 1_000);
+    let mut replica = rig.start(&[]);
+    rig.catch_up(&broker);
+    assert!(replica.process.stop().success());
+
+    let (config, hook) = (folder.path().join("eddyline.toml"), free_address());
+    std::fs::write(&config, format!("[alerts.hook]\nkind = 'webhook'\nurl = 'http://{hook}'"))
+        .unwrap();
+    rig.start(&["--config", config.to_str().unwrap()]).process.wait_for_output("skips up to");
+}
