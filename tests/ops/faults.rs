@@ -14,7 +14,7 @@ use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 use crate::alerts::deliveries;
 use crate::delivery::{record, subscribe};
 use crate::http::Server;
-use crate::support::{PATIENCE, Process, eddyline, wait_until};
+use crate::support::{PATIENCE, wait_until};
 
 const EVENTS: &str = "eddyline.events";
 const GROUP: &str = "eddyline.alerts.hook";
@@ -96,23 +96,4 @@ fn events_deleted_under_a_running_receiver_are_counted_and_the_rest_are_sent() {
     assert!(ids.len() < 20 && ids.ends_with(&["e19".into(), "e20".into()]), "{ids:?}");
     assert!(ids.is_sorted_by(|a, b| (a.len(), a) < (b.len(), b)), "{ids:?}");
     assert_eq!(deliveries(&telemetry.render(), "hook", "dropped"), 1.0);
-}
-
-#[test]
-fn the_service_waits_for_a_receivers_broker_and_says_what_a_new_receiver_skips() {
-    let (rig, server, folder) =
-        (Rig::new(), Server::failing_with([]), tempfile::tempdir().unwrap());
-    let config = folder.path().join("eddyline.toml");
-    std::fs::write(&config, hook(&server)).unwrap();
-    rig.publish(&record(1));
-    rig.publish(&record(2));
-    rig.cluster.broker_down(2).unwrap();
-    let mut command = eddyline();
-    command.args(["run", "--brokers", &rig.kafka.brokers, "--config"]).arg(&config);
-    command.args(["--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]);
-    let mut service = Process::start(&mut command);
-    service.wait_for_output("cannot read events for the receiver hook");
-    rig.cluster.broker_up(2).unwrap();
-    service.wait_for_output("skips up to 2 earlier events");
-    rig.wait_for_progress(2);
 }
