@@ -72,7 +72,7 @@ impl Graph {
             let ids = &mut ids[..2 * links.len()];
             self.intern(ids, |index| arrivals.name(2 * BATCH * batch + index));
             let pairs = ids.as_chunks::<2>().0;
-            pairs.as_flattened().iter().for_each(|&id| self.partition.prefetch_cluster_of(id));
+            ids.iter().for_each(|&id| self.partition.prefetch_cluster_of(id));
             let mut bits = [0; BATCH];
             for ((link, &[source, target]), bits) in links.iter().zip(pairs).zip(&mut bits) {
                 *bits = self.repeats.count(

@@ -30,11 +30,7 @@ impl Review<'_> {
                 self.register.get_mut(kept).into_iter().for_each(|entry| entry.merged |= merged);
                 self.end(lost, Some(id));
             }
-            None => self
-                .register
-                .remove(lost)
-                .into_iter()
-                .for_each(|entry| self.register.insert(kept, entry)),
+            None => self.register.hand_over(lost, kept),
         }
     }
 

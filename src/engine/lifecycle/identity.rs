@@ -34,13 +34,10 @@ impl Review<'_> {
     /// Otherwise local moves could empty one into the other before the test had spoken.
     pub(super) fn recall(&mut self) {
         for ((from, to), actors) in self.flows() {
-            let Some(home) = self.register.cluster_of(from).filter(|&home| {
-                self.register.get(home).is_some_and(|entry| entry.announced != Some(self.now()))
-            }) else {
-                continue;
-            };
+            let Some(home) = self.register.cluster_of(from) else { continue };
             let many = 4 * actors.len() >= self.graph.members(home).len().max(8);
             if many
+                && !self.has_just_had_event(home)
                 && !matches!(self.judge(self.by_volume([home, to]), Appetite::Low), Verdict::Steady)
             {
                 self.graph.transfer(&actors, home);
@@ -68,10 +65,7 @@ impl Review<'_> {
                 && self.graph.members(to).len() >= self.min_size()
                 && self.graph.seniority(&actors) > self.graph.seniority(stayers)
             {
-                self.register
-                    .remove(home)
-                    .into_iter()
-                    .for_each(|entry| self.register.insert(to, entry));
+                self.register.hand_over(home, to);
             }
         }
         for cluster in self.register.clusters() {

@@ -57,8 +57,8 @@ impl<'a> Review<'a> {
     }
 
     /// Tests the communities and publishes the outcome. The stream may end with this, the `last` slab.
+    /// Its last tick must have been closed.
     pub fn close_slab(&mut self, last: bool) {
-        self.graph.settle(|_| ());
         self.graph.tune(self.settings.resolution);
         self.past = Hindsight::new(self.graph, self.register);
         self.recall();
@@ -74,6 +74,11 @@ impl<'a> Review<'a> {
     /// The closing slab's number.
     fn now(&self) -> u64 {
         self.graph.window.number()
+    }
+
+    /// Whether this review has announced an event of a cluster's community.
+    fn has_just_had_event(&self, cluster: ClusterId) -> bool {
+        self.register.get(cluster).is_some_and(|entry| entry.announced == Some(self.now()))
     }
 
     fn bar(&self) -> Bar {

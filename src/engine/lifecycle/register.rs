@@ -148,10 +148,9 @@ impl Register {
     }
 
     /// Makes a cluster a community, under a new id.
-    pub fn found(&mut self, cluster: ClusterId, since: Timestamp, slab: u64) -> CommunityId {
+    pub fn found(&mut self, cluster: ClusterId, since: Timestamp, slab: u64) {
         self.ids += 1;
         self.insert(cluster, Entry::new(CommunityId(self.ids), since, slab));
-        CommunityId(self.ids)
     }
 
     /// Makes a cluster, which must be no community, this one.
@@ -161,6 +160,13 @@ impl Register {
         }
         self.clusters.insert(entry.id, cluster);
         self.entries[cluster.index()] = Some(Box::new(entry));
+    }
+
+    /// Hands a cluster's community, if it has one, to a cluster that has none.
+    pub fn hand_over(&mut self, from: ClusterId, to: ClusterId) {
+        if let Some(entry) = self.remove(from) {
+            self.insert(to, entry);
+        }
     }
 
     pub fn remove(&mut self, cluster: ClusterId) -> Option<Entry> {

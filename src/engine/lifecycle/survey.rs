@@ -98,8 +98,7 @@ impl Review<'_> {
         fading: bool,
         survey: &mut Survey,
     ) -> Verdict {
-        let any = fading
-            || self.register.get(cluster).is_some_and(|entry| entry.announced == Some(self.now()));
+        let any = fading || self.has_just_had_event(cluster);
         survey.tally.reset(self.graph.partition.slots());
         for edge in
             survey.subgraph.border().iter().filter(|edge| edge.is_contact_within(PERSISTENCE))
