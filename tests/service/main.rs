@@ -13,5 +13,6 @@ mod faults;
 mod main_path;
 mod order;
 mod recovery;
+mod released;
 mod scaling;
 mod state;

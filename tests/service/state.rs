@@ -13,7 +13,7 @@ use crate::sim::{Partition, Sim, Stage};
 use crate::streams::{LINKS_A_DAY, Stream, assert_same, day_start, deal, events, expected, teams};
 use crate::support::{project, sample};
 
-const FIXTURE: &str = "tests/service/state-v1.bin";
+const FIXTURE: &str = "tests/service/fixtures/format-1-quiet.bin";
 /// The fixture's snapshot is taken this far into each of its two partitions, in the middle of a day.
 const SNAPSHOT_AT: usize = 12 * LINKS_A_DAY / 2 + 50;
 /// Its journal closes no step, so a change in what the engine decides does not spoil it.
