@@ -9,7 +9,7 @@ use super::offline;
 use crate::analysis::Links;
 use crate::analysis::temporal::{FILES, Findings, Method, Summary, Truth};
 use crate::config::Config;
-use crate::files::Source;
+use crate::files::{Source, StepFor};
 use crate::model::Span;
 
 #[derive(Debug, clap::Args)]
@@ -47,7 +47,7 @@ pub fn run(args: Args, mut config: Config) -> anyhow::Result<()> {
         Links::load_labelled(file, args.feed.as_deref(), &config.input)?
     } else {
         let source = Source::open(file, &config.input)?;
-        let step = offline::step(args.step, &config, &source)?;
+        let step = offline::step(args.step, &config, &source, StepFor::Snapshots)?;
         Links::load(source, step, args.feed.as_deref())?
     };
     links.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));

@@ -19,8 +19,8 @@ use crate::analysis::tracking::{
 };
 use crate::config::Config;
 use crate::engine::{Engine, Settings};
-use crate::files::Source;
 use crate::files::replay::cannot_write;
+use crate::files::{Source, StepFor};
 use crate::model::{Output, Span};
 use crate::synth::Truth;
 
@@ -92,7 +92,7 @@ pub fn run(mut args: Args, mut config: Config) -> Result<()> {
 
     let (communities, source, input) = if let Some(file) = &args.file {
         let source = Source::open(file, &config.input)?;
-        let step = offline::step(args.step, &config, &source)?;
+        let step = offline::step(args.step, &config, &source, StepFor::Snapshots)?;
         let links = Links::load(source, step, args.feed.as_deref())?;
         links.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
         let communities = Communities::detect(&links, args.detector, &args.tuning)?;

@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use super::run::{Process, ServiceFlags};
 use crate::config::Config;
 use crate::config::input::{Fields, TimeFormat};
-use crate::files::Source;
+use crate::files::{Source, StepFor};
 use crate::kafka::mock::Mock;
 use crate::kafka::sender::Sender;
 use crate::kafka::service::Ownership;
@@ -48,7 +48,7 @@ pub fn run(args: Args, mut config: Config) -> Result<()> {
 
     let file = args.file.as_deref().map(|path| Source::open(path, &config.input)).transpose()?;
     if let Some(file) = file.as_ref().filter(|_| !step_given) {
-        config.engine.step = file.choose_step()?;
+        config.engine.step = file.choose_step(StepFor::Engine)?;
         config.engine.validate()?;
     }
     // The file has been read by the user's field names, and is sent on under the usual ones.

@@ -8,15 +8,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use crate::config::Config;
-use crate::files::Source;
+use crate::files::{Source, StepFor};
 use crate::model::Span;
 
 /// The step that `flag` gives, or else the settings file, or else the data. The last is announced.
-pub fn step(flag: Option<Span>, config: &Config, source: &Source) -> Result<Span> {
+pub fn step(
+    flag: Option<Span>,
+    config: &Config,
+    source: &Source,
+    purpose: StepFor,
+) -> Result<Span> {
     if let Some(step) = flag.or(config.step()) {
         return Ok(step);
     }
-    let step = source.choose_step()?;
+    let step = source.choose_step(purpose)?;
     source.suspend_progress(|| {
         eprintln!("Chose a step of {step} from the data; --step sets another.");
     });

@@ -11,8 +11,8 @@ use super::draft::Draft;
 use super::flags::{EngineFlags, InputFlags};
 use super::offline;
 use crate::config::Config;
-use crate::files::Source;
 use crate::files::replay::{Outcome, cannot_write, path_of, replay};
+use crate::files::{Source, StepFor};
 use crate::web::{Health, write_report};
 use crate::wire::Topic;
 
@@ -39,7 +39,7 @@ pub fn run(args: Args, mut config: Config) -> Result<()> {
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")?;
     let bar = ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
     source.show_progress(bar.clone());
-    config.engine.step = offline::step(args.engine.step, &config, &source)?;
+    config.engine.step = offline::step(args.engine.step, &config, &source, StepFor::Engine)?;
     args.engine.apply(&mut config.engine)?;
 
     let draft = Draft::new(&args.out)?;

@@ -14,6 +14,7 @@ mod times;
 
 pub(crate) use sort::Sorter;
 pub use source::Source;
+pub use step::StepFor;
 pub use table::columns_of;
 pub use text::open_text;
 

@@ -88,8 +88,8 @@ impl Source {
     }
 
     /// A step that suits the data.
-    pub fn choose_step(&self) -> Result<Span> {
-        step::choose(self)
+    pub fn choose_step(&self, purpose: step::StepFor) -> Result<Span> {
+        step::choose(self, purpose)
     }
 
     /// As [`sorted`](Self::sorted), for a file that is known to need it. Faulty rows come first.

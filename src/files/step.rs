@@ -27,8 +27,18 @@ const MOST_STEPS: usize = 500;
 const FEWEST_STEPS: usize = 10;
 const SAMPLE_SIZE: usize = 200_000;
 
-/// The shortest round step that is dense enough. Row order does not change the choice.
-pub(super) fn choose(source: &Source) -> Result<Span> {
+/// What a step is chosen for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StepFor {
+    /// The engine. It gathers evidence over any number of steps, so one longer than a day would only
+    /// make its events later.
+    Engine,
+    /// Snapshots, each of which must be dense enough by itself.
+    Snapshots,
+}
+
+/// The shortest round step that suits. Row order does not change the choice.
+pub(super) fn choose(source: &Source, purpose: StepFor) -> Result<Span> {
     let mut sample = Sample::default();
     source.rows(|row| {
         let Ok(record) = row.record else { return Ok(()) };
@@ -50,11 +60,12 @@ pub(super) fn choose(source: &Source) -> Result<Span> {
         return Ok(Span::DAY);
     }
     let shapes = STEPS.map(|step| sample.shape(step));
-    let chosen = shapes.windows(2).position(|pair| {
+    let chosen = shapes.windows(2).zip(STEPS).position(|(pair, step)| {
         let [(steps, contacts), (longer_steps, _)] = [pair[0], pair[1]];
         // Yearly data has as many steps at one second as at one year, which is the better name.
         let merges = longer_steps < steps;
-        let suits = steps <= MOST_STEPS && contacts >= CONTACTS;
+        let suits = steps <= MOST_STEPS && contacts >= CONTACTS
+            || purpose == StepFor::Engine && step.seconds() >= Span::DAY.seconds();
         merges && (suits || longer_steps < FEWEST_STEPS)
     });
     Ok(STEPS[chosen.unwrap_or(STEPS.len() - 1)])

@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::Result;
 use eddyline::config::input::Input;
-use eddyline::files::{Row, Source, columns_of};
+use eddyline::files::{Row, Source, StepFor, columns_of};
 use eddyline::model::{Reason, Record, Timestamp};
 use tempfile::NamedTempFile;
 
@@ -227,12 +227,13 @@ fn the_chosen_step_follows_the_pace_of_the_data() {
     let step = |retime: &dyn Fn(i64) -> i64| {
         let retimed = |link: &Link| Link { time: retime(link.time - START), ..link.clone() };
         let links: Vec<_> = story.iter().map(retimed).collect();
-        open(harness::csv(&links)).unwrap().choose_step().unwrap().to_string()
+        let source = open(harness::csv(&links)).unwrap();
+        [StepFor::Snapshots, StepFor::Engine].map(|of| source.choose_step(of).unwrap().to_string())
     };
-    assert_eq!(step(&|time| time), "1d");
-    assert_eq!(step(&|time| time / 24), "1h");
-    assert_eq!(step(&|time| time * 7), "1w");
-    assert_eq!(step(&|time| time / DAY * 366 * DAY), "1y");
+    assert_eq!(step(&|time| time), ["1d", "1d"]);
+    assert_eq!(step(&|time| time / 24), ["1h", "1h"]);
+    assert_eq!(step(&|time| time * 7), ["1w", "1d"]);
+    assert_eq!(step(&|time| time / DAY * 366 * DAY), ["1y", "1y"]);
 }
 
 #[test]
