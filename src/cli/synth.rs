@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::analysis::{Progress, Table};
 use crate::config::Config;
 use crate::model::Record;
-use crate::synth::{Citations, Plan, Planted, story};
+use crate::synth::{Citations, Lists, Plan, Planted, story};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -28,6 +28,13 @@ enum Kind {
         out: Folder,
         #[command(flatten)]
         plan: PlanFlags,
+    },
+    /// Mailing lists with threads, helpers and one-time askers: events.jsonl and truth.json
+    Lists {
+        #[command(flatten)]
+        out: Folder,
+        #[command(flatten)]
+        lists: Lists,
     },
     /// The stream that `demo` plays: events.jsonl and truth.json
     Story {
@@ -129,6 +136,11 @@ impl From<PlanFlags> for Plan {
 pub fn run(args: Args, _config: Config) -> Result<()> {
     match args.kind {
         Kind::Planted { out, plan } => write_planted(Planted::random(plan.into())?, out.create()?),
+        Kind::Lists { out, lists } => {
+            let ((records, truth), folder) = (lists.generate()?, out.create()?);
+            let links = write_links(records.into_iter(), folder)?;
+            write_truth(&truth, truth.events.len(), links, folder)
+        }
         Kind::Story { out } => write_planted(story(), out.create()?),
         Kind::Citations { out, model, inside, seed } => {
             let (records, folder) = (model.records(inside, seed)?, out.create()?);
@@ -149,14 +161,13 @@ fn write_planted(mut stream: Planted, folder: &Path) -> Result<()> {
     let (progress, steps) = (Progress::new("generating"), stream.truth().steps as usize);
     let days = stream.by_ref().enumerate().inspect(|day| progress.set(day.0, steps));
     let links = write_links(days.flat_map(|day| day.1), folder)?;
-    let truth = stream.truth();
+    write_truth(stream.truth(), stream.truth().events.len(), links, folder)
+}
+
+fn write_truth(truth: &impl Serialize, events: usize, links: u64, folder: &Path) -> Result<()> {
     fs::write(folder.join("truth.json"), serde_json::to_vec(truth)?)
         .with_context(|| cannot_write(folder))?;
-    println!(
-        "wrote {links} links with {} planted events to {}",
-        truth.events.len(),
-        folder.display()
-    );
+    println!("wrote {links} links with {events} planted events to {}", folder.display());
     Ok(())
 }
 

@@ -15,6 +15,7 @@
 //! ```
 
 mod citations;
+mod lists;
 mod names;
 mod plan;
 mod planted;
@@ -24,6 +25,7 @@ mod truth;
 mod world;
 
 pub use citations::Citations;
+pub use lists::{ListEvent, ListTruth, Lists};
 pub use names::Names;
 pub use plan::{Change, Plan, PlanError, Script};
 pub use planted::Planted;

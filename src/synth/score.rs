@@ -57,6 +57,25 @@ pub struct Score {
     pub median_delay: BTreeMap<EventKind, f64>,
 }
 
+impl Score {
+    /// `delays` has one for each planted event that was found.
+    pub(super) fn new(
+        planted: usize,
+        delays: BTreeMap<EventKind, Vec<f64>>,
+        false_alerts: usize,
+    ) -> Self {
+        let found = delays.values().map(Vec::len).sum();
+        let total: usize = planted + found + false_alerts;
+        Self {
+            f1: (total > 0).then(|| 2.0 * found as f64 / total as f64),
+            found,
+            planted,
+            false_alerts,
+            median_delay: delays.into_iter().map(|(k, all)| (k, Data::new(all).median())).collect(),
+        }
+    }
+}
+
 impl Truth {
     /// Scores the events among an engine's outputs.
     pub fn score(&self, outputs: &[Output]) -> Score {
@@ -88,16 +107,7 @@ impl Truth {
                 delays.entry(event.kind).or_default().push((decided - step) as f64);
             }
         }
-        let (planted, found) = (self.events.len(), delays.values().map(Vec::len).sum());
-        let false_alerts = unused.values().map(Vec::len).sum();
-        let total: usize = planted + found + false_alerts;
-        Score {
-            f1: (total > 0).then(|| 2.0 * found as f64 / total as f64),
-            found,
-            planted,
-            false_alerts,
-            median_delay: delays.into_iter().map(|(k, all)| (k, Data::new(all).median())).collect(),
-        }
+        Score::new(self.events.len(), delays, unused.values().map(Vec::len).sum())
     }
 
     fn actors(&self, event: &PlantedEvent) -> BTreeSet<Name> {
