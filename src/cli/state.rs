@@ -9,7 +9,6 @@ use super::run::KafkaFlags;
 use crate::config::Config;
 use crate::kafka::maintenance::{self, Start};
 use crate::pipeline::Summary;
-use crate::pipeline::state::FORMAT;
 use crate::wire::sentence::printable;
 
 #[derive(Debug, clap::Args)]
@@ -69,12 +68,12 @@ pub fn run(args: Args, config: Config) -> Result<()> {
 }
 
 fn describe(summary: &Summary, out: &mut impl Write) -> Result<()> {
-    let Summary { layout, settings, writer, held, .. } = summary;
+    let Summary { layout, settings, writer, format, held, .. } = summary;
     let [snapshot, journal] =
         [summary.snapshot_bytes, summary.journal_bytes].map(|bytes| HumanBytes(bytes as u64));
     writeln!(
         out,
-        "shard {}: format {FORMAT}, written by eddyline {}",
+        "shard {}: format {format}, written by eddyline {}",
         layout.shard,
         printable(writer)
     )?;

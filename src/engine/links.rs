@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -29,8 +28,8 @@ pub struct Link<'a> {
 }
 
 /// Stands for an id or a resource, which may be long. At 128 bits, two never meet by chance.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-struct Key(u64, u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Key(pub u64, pub u64);
 
 impl Key {
     #[inline]
@@ -41,10 +40,10 @@ impl Key {
 }
 
 /// An actor at some time.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Act {
-    actor: Name,
-    time: Timestamp,
+#[derive(Clone, Debug)]
+pub(super) struct Act {
+    pub actor: Name,
+    pub time: Timestamp,
 }
 
 impl Act {
@@ -53,19 +52,26 @@ impl Act {
     }
 }
 
+type Items = IndexMap<Key, Act, RandomState>;
+type Waiting = HashMap<Key, SmallVec<[(Act, f32); 1]>>;
+
 /// Remembers items and resources, so that later records can be linked to their actors.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Resolver {
     /// In order of arrival, so that recent items lie together in memory.
-    items: IndexMap<Key, Act, RandomState>,
+    pub(super) items: Items,
     /// Citations that came before their item, with their weights, by its id.
-    waiting: HashMap<Key, SmallVec<[(Act, f32); 1]>>,
+    pub(super) waiting: Waiting,
     /// Each resource's latest distinct users, oldest first.
-    users: HashMap<Key, Vec<Act>>,
+    pub(super) users: HashMap<Key, Vec<Act>>,
     unresolved: u64,
 }
 
 impl Resolver {
+    pub(super) fn new(items: Items, waiting: Waiting, users: HashMap<Key, Vec<Act>>) -> Self {
+        Self { items, users, unresolved: count(&waiting), waiting }
+    }
+
     /// Whether a record with this one's id has been resolved, and not yet forgotten.
     #[inline]
     pub fn repeats(&self, record: &Record<'_>) -> bool {
@@ -145,9 +151,13 @@ impl Resolver {
             citations.retain(|(citer, _)| citer.time >= horizon);
             !citations.is_empty()
         });
-        let waiting = self.waiting.values().map(|citations| citations.len() as u64).sum();
+        let waiting = count(&self.waiting);
         std::mem::replace(&mut self.unresolved, waiting) - waiting
     }
+}
+
+fn count(waiting: &Waiting) -> u64 {
+    waiting.values().map(|citations| citations.len() as u64).sum()
 }
 
 #[inline]

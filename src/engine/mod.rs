@@ -1,45 +1,61 @@
 //! The engine: records go in, outputs come out. It has no I/O, clock or threads.
 
+mod arrivals;
+mod checkpoint;
+mod close;
+mod cluster;
+mod communities;
+mod describe;
+mod detect;
+mod evidence;
 mod graph;
-mod lifecycle;
 pub mod links;
 pub mod modularity;
+mod parameters;
+mod publish;
 mod settings;
+pub mod statistics;
 mod stats;
-mod window;
 
-use graph::{Arrivals, Graph};
-use lifecycle::{Register, Review};
+use arrivals::Arrivals;
+pub use checkpoint::{Published, stored_settings};
+use cluster::Network;
+use communities::Register;
+use detect::Scratch;
+use evidence::Evidence;
 use links::Resolver;
-use serde::{Deserialize, Serialize};
 pub use settings::{Settings, SettingsError};
 pub use stats::Stats;
 
 use crate::model::{Name, Output, Reason, Record, Timestamp};
-
-/// Old items are forgotten once in this many slabs.
-const FORGET_EVERY: u64 = 4;
 
 /// One feed's temporal graph and communities.
 ///
 /// Call [`push`](Self::push) for each record, in time order as far as it is known, and
 /// [`finish`](Self::finish) if the stream ends. The same records give the same outputs. An engine
 /// that is serialized between any two calls and read back goes on as the original would.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Engine {
     feed: Option<Name>,
     settings: Settings,
     /// The open step and tick. None before the first record and after the last.
     open: Option<Open>,
+    /// The oldest period that is not late.
+    earliest: i64,
+    /// Whether it is taking in records whose outputs an older version has published.
+    is_catching_up: bool,
     resolver: Resolver,
     arrivals: Arrivals,
-    graph: Graph,
+    network: Network,
+    evidence: Evidence,
     register: Register,
     stats: Stats,
+    scratch: Scratch,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 struct Open {
+    period: i64,
     step_start: Timestamp,
     tick_end: Timestamp,
     /// How many more links the engine has room for, as of the tick's start.
@@ -72,20 +88,28 @@ impl Refusal {
 #[error("the engine's state is inconsistent: {0}")]
 pub struct Inconsistency(String);
 
+impl Inconsistency {
+    fn of(what: &str) -> Self {
+        Self(format!("{what} is wrong"))
+    }
+}
+
 impl Engine {
     /// An empty engine, whose outputs carry `feed`. The settings must be valid.
     pub fn new(feed: Option<Name>, settings: Settings) -> Self {
-        let mut graph = Graph::new(settings.window);
-        graph.resolution = settings.resolution.unwrap_or(1.0);
         Self {
             feed,
             settings,
             open: None,
+            earliest: i64::MIN,
+            is_catching_up: false,
             resolver: Resolver::default(),
             arrivals: Arrivals::default(),
-            graph,
+            network: Network::default(),
+            evidence: Evidence::default(),
             register: Register::default(),
             stats: Stats::default(),
+            scratch: Scratch::default(),
         }
     }
 
@@ -105,15 +129,14 @@ impl Engine {
             }
             _ => self.admit(record.time, out)?,
         };
-        let Self { resolver, arrivals, graph, stats, settings, .. } = self;
-        let window = &graph.window;
-        let step_of =
-            |time| if time >= open.step_start { window.step() } else { settings.step.index(time) };
+        let Self { resolver, arrivals, stats, settings, earliest, .. } = self;
+        let period_of =
+            |time| if time >= open.step_start { open.period } else { settings.step.index(time) };
         let mut taken = 1;
         resolver.resolve(record, |link| {
-            let steps = [step_of(link.source_time), step_of(link.target_time)];
-            if let Some(age) = window.age_of(steps[0]) {
-                arrivals.push([link.source, link.target], steps, age, link.weight);
+            let periods = [period_of(link.source_time), period_of(link.target_time)];
+            if periods[0] >= *earliest {
+                arrivals.push([link.source, link.target], periods.map(|of| of as u8), link.weight);
                 stats.links += 1;
                 taken += 1;
             } else {
@@ -121,7 +144,7 @@ impl Engine {
             }
         });
         if arrivals.is_full() {
-            graph.add(arrivals);
+            arrivals.flush(&mut self.network, &mut self.evidence);
         }
         stats.records += 1;
         stats.time = stats.time.max(Some(record.time));
@@ -133,13 +156,14 @@ impl Engine {
     /// Refuses a record that is outside the open tick, or else closes what it leaves behind.
     #[cold]
     fn admit(&mut self, time: Timestamp, out: &mut Vec<Output>) -> Result<Open, Refusal> {
-        let (step, window) = (self.settings.step.index(time), &self.graph.window);
-        if step < window.floor() {
-            return Err(Refusal::Late(self.settings.step.start(window.floor())));
+        let (tick, step) = (self.settings.tick(), self.settings.step);
+        let period = step.index(time);
+        if period < self.earliest {
+            return Err(Refusal::Late(step.start(self.earliest)));
         }
         // A record that opens a step is never refused, or a full window could not move on.
-        let opens_step = self.open.is_none() || step > window.step();
-        self.graph.add(&mut self.arrivals);
+        let opens_step = self.open.is_none_or(|open| period > open.period);
+        self.arrivals.flush(&mut self.network, &mut self.evidence);
         if !opens_step && self.room() == 0 {
             return Err(Refusal::Full(self.settings.max_links));
         }
@@ -150,59 +174,28 @@ impl Engine {
             None => {}
         }
         if opens_step {
-            self.graph.open_step(step);
-            self.register.mark(&self.graph);
+            self.network.graph.open_step(period, self.settings.days());
+            self.earliest = self.network.graph.timeline.earliest(self.settings.window);
         }
-        let (tick, span) = (self.settings.tick(), self.settings.step);
-        let tick_end = tick.start(tick.index(time) + 1).min(span.start(step + 1));
-        Ok(Open { step_start: span.start(step), tick_end, room: self.room() })
+        let tick_end = tick.start(tick.index(time) + 1).min(step.start(period + 1));
+        Ok(Open { period, step_start: step.start(period), tick_end, room: self.room() })
     }
 
+    /// Only the window counts. What is remembered beyond it gives way instead.
     fn room(&self) -> u64 {
-        self.settings.max_links.saturating_sub(self.graph.held() + self.resolver.held())
-    }
-
-    fn close_tick(&mut self, time: Timestamp, out: &mut Vec<Output>) {
-        Review::new(self, time, out).close_tick();
-        self.stats.ticks += 1;
-        self.stats.visits = self.graph.visits;
-        self.stats.actors = self.graph.actors.len() as u64;
-        self.stats.peak_actors = self.stats.peak_actors.max(self.stats.actors);
-        self.stats.window_links = self.graph.window.links();
-    }
-
-    fn close_step(&mut self, last: bool, out: &mut Vec<Output>) {
-        let time = self.settings.step.start(self.graph.window.step() + 1);
-        self.close_tick(time, out);
-        let carry_on = self.register.carries_on(&self.graph);
-        if self.graph.window.close_step(carry_on) || last || self.room() == 0 {
-            self.close_slab(time, last, out);
-        }
-        self.stats.steps += 1;
-        out.push(Output::StepClosed { feed: self.feed.clone(), time });
-    }
-
-    fn close_slab(&mut self, time: Timestamp, last: bool, out: &mut Vec<Output>) {
-        Review::new(self, time, out).close_slab(last);
-        let Self { graph, register, stats, .. } = self;
-        (stats.events, stats.community_ids) = (register.events, register.ids);
-        stats.communities = register.len() as u64;
-        stats.modularity = graph.partition.modularity(graph.objective());
-        stats.resolution = graph.resolution;
-        stats.nodes = register.nodes();
-        graph.roll(|actor| register.needs(actor));
-        if graph.window.number().is_multiple_of(FORGET_EVERY) {
-            stats.unresolved +=
-                self.resolver.forget(self.settings.step.start(graph.window.horizon()));
-        }
+        let (graph, window) = (&self.network.graph, self.settings.window);
+        let links = graph.timeline.totals.links
+            - graph.timeline.before(graph.timeline.newest(window)).links;
+        let actors = (graph.actors.len() as u64).min(2 * links);
+        self.settings.max_links.saturating_sub(links + actors + self.resolver.held())
     }
 
     /// Closes the open step, because the stream has ended.
     pub fn finish(&mut self, out: &mut Vec<Output>) {
-        if self.open.take().is_some() {
-            self.graph.add(&mut self.arrivals);
+        if let Some(open) = self.open.take() {
+            self.arrivals.flush(&mut self.network, &mut self.evidence);
             self.close_step(true, out);
-            self.graph.window.seal();
+            self.earliest = open.period + 1;
             self.stats.unresolved += self.resolver.forget(Timestamp::MAX);
         }
     }
@@ -233,12 +226,12 @@ impl Engine {
     /// Recomputes every running total. Call it on an engine that was read from storage.
     pub fn check(&self) -> Result<(), Inconsistency> {
         self.settings.validate().map_err(|error| Inconsistency(error.to_string()))?;
-        let window = &self.graph.window;
-        let wrong = |what| Inconsistency(format!("{what} is wrong"));
-        let ensure = |holds: bool, what| if holds { Ok(()) } else { Err(wrong(what)) };
-        ensure(window.is_sound(self.settings.window), "the window")?;
-        ensure(self.arrivals.is_sound(window.history().min(window.length())), "a queued link")?;
-        self.graph.check().map_err(wrong)?;
-        ensure(self.register.is_sound(&self.graph), "a community")
+        let ensure = |holds: bool, what| if holds { Ok(()) } else { Err(Inconsistency::of(what)) };
+        self.network.check().map_err(Inconsistency::of)?;
+        let period = self.network.graph.timeline.steps.back().map(|step| step.0);
+        ensure(self.open.is_none_or(|open| Some(open.period) == period), "the open step")?;
+        ensure(self.open.is_some() || self.arrivals.iter().next().is_none(), "a queued link")?;
+        ensure(self.evidence.is_sound(&self.network), "a ledger")?;
+        ensure(self.register.is_sound(&self.network), "a community")
     }
 }

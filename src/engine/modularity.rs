@@ -116,8 +116,7 @@ impl Tally {
 }
 
 /// The nodes that a change disturbed: first in, first out, and none twice.
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-#[serde(from = "Vec<u32>", into = "Vec<u32>")]
+#[derive(Clone, Debug, Default)]
 pub struct Frontier {
     queue: VecDeque<u32>,
     queued: Vec<bool>,
@@ -142,21 +141,15 @@ impl Frontier {
     }
 
     /// The nodes that are waiting, in turn.
-    pub fn iter(&self) -> impl Iterator<Item = u32> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = u32> {
         self.queue.iter().copied()
     }
 }
 
-impl From<Vec<u32>> for Frontier {
-    fn from(nodes: Vec<u32>) -> Self {
+impl FromIterator<u32> for Frontier {
+    fn from_iter<I: IntoIterator<Item = u32>>(nodes: I) -> Self {
         let mut frontier = Self::default();
         nodes.into_iter().for_each(|node| frontier.push(node));
         frontier
-    }
-}
-
-impl From<Frontier> for Vec<u32> {
-    fn from(frontier: Frontier) -> Self {
-        frontier.queue.into()
     }
 }

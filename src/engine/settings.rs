@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::parameters::{MEMORY_DAYS, RESOLUTION};
 use crate::model::Span;
 
-/// The settings of one engine. Usually only `step` needs choosing.
+/// The settings of one engine. The defaults suit mail and blogs of any pace.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -12,11 +13,11 @@ pub struct Settings {
     pub step: Span,
     /// How often local moves run. By default 1/1440 of a step, and at least a second.
     pub tick: Option<Span>,
-    /// How many steps with traffic the graph holds, from 2 to 100.
+    /// How many steps with traffic are remembered at the least, and may be late: from 2 to 100.
     pub window: u32,
     /// Above 1 reports sooner and errs more often; below 1, the reverse. From 0.1 to 10.
     pub sensitivity: f64,
-    /// A fixed resolution for modularity. By default it is estimated from the data.
+    /// The resolution of modularity, 0.6 by default. Higher gives smaller communities.
     pub resolution: Option<f64>,
     /// The fewest actors that make a community, at least 2.
     pub min_size: u32,
@@ -52,6 +53,26 @@ impl Settings {
     /// The tick in force.
     pub fn tick(&self) -> Span {
         self.tick.unwrap_or(Span::Seconds((self.step.seconds() / 1440).max(1) as u32))
+    }
+
+    /// The resolution in force.
+    pub fn resolution(&self) -> f64 {
+        self.resolution.unwrap_or(RESOLUTION)
+    }
+
+    /// How many days a step lasts. A shorter step counts as one.
+    pub(super) fn days(&self) -> f64 {
+        self.steps_in(1.0).recip().max(1.0)
+    }
+
+    /// How many steps last so many days.
+    pub(super) fn steps_in(&self, days: f64) -> f64 {
+        days * Span::DAY.seconds() as f64 / self.step.seconds() as f64
+    }
+
+    /// The most steps that anything beyond the window is remembered for.
+    pub(super) fn memory(&self) -> u32 {
+        self.steps_in(MEMORY_DAYS).round() as u32
     }
 
     /// Names the first setting that is out of its range.

@@ -1,12 +1,10 @@
 //! What an engine tells of itself.
 
-use serde::{Deserialize, Serialize};
-
 use crate::model::Timestamp;
 
-/// An engine's counters, which only rise, and its gauges, as of the last closed tick. Those of nodes and
-/// modularity are as of the last closed step.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// An engine's counters, which only rise, and its gauges, as of the last closed tick. Those of
+/// communities are as of the last closed step.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Stats {
     /// Records accepted.
     pub records: u64,
@@ -36,10 +34,8 @@ pub struct Stats {
     pub window_links: u64,
     /// Published communities.
     pub communities: u64,
-    /// Modularity at the resolution in force.
+    /// Modularity, as of when at most a quarter of the remembered links were new.
     pub modularity: f64,
-    /// That resolution.
-    pub resolution: f64,
     /// The latest event time accepted.
     pub time: Option<Timestamp>,
 }

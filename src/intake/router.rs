@@ -4,30 +4,55 @@ use serde::{Deserialize, Serialize};
 
 use super::feeds::Feeds;
 use crate::config::input::Input;
-use crate::engine::{Engine, Inconsistency, Settings, SettingsError};
+use crate::engine::{Engine, Inconsistency, Published, Settings, SettingsError, stored_settings};
 use crate::model::{Name, Output, Record};
 use crate::wire::Fault;
 
 /// Hands each record to its feed's engine. Engines share nothing, so no feed sways another.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Router {
+    #[serde(with = "stored_settings")]
     settings: Settings,
     engines: Feeds<Engine>,
+    #[serde(skip)]
+    is_catching_up: bool,
 }
 
 impl Router {
     /// A router with no feeds yet. The settings must be valid.
     pub fn new(settings: &Settings, input: &Input) -> Self {
-        Self { settings: settings.clone(), engines: Feeds::new(input.max_feeds) }
+        Self {
+            settings: settings.clone(),
+            engines: Feeds::new(input.max_feeds),
+            is_catching_up: false,
+        }
     }
 
     /// As [`Engine::push`]. A record with a fault changed nothing.
     #[inline]
     pub fn push(&mut self, record: &Record<'_>, out: &mut Vec<Output>) -> Result<(), Fault> {
         let feed = record.feed.as_deref();
-        let new = || Engine::new(feed.map(Name::from), self.settings.clone());
+        let new = || {
+            let mut engine = Engine::new(feed.map(Name::from), self.settings.clone());
+            if self.is_catching_up {
+                engine.catch_up();
+            }
+            engine
+        };
         let engine = self.engines.entry(feed, new)?;
         engine.push(record, out).map_err(|refusal| Fault::from(refusal).in_feed(feed))
+    }
+
+    /// As [`Engine::catch_up`], for every feed and those to come.
+    pub fn catch_up(&mut self) {
+        self.is_catching_up = true;
+        self.engines.values_mut().for_each(Engine::catch_up);
+    }
+
+    /// As [`Engine::adopt`], with what was published of each feed in the order of [`engines`](Self::engines).
+    pub fn adopt(&mut self, published: Vec<Published>) {
+        self.is_catching_up = false;
+        self.engines.values_mut().zip(published).for_each(|(engine, of)| engine.adopt(of));
     }
 
     /// As [`Engine::finish`], for every feed.

@@ -16,6 +16,7 @@ use super::producer;
 use super::replayer::Replayer;
 use crate::config::kafka::Kafka;
 use crate::pipeline::ports::{Log, Mark, StateLog, StateRecord, Transaction};
+use crate::wire::{Message, Topic};
 
 /// How long the producer has to answer, and the bytes of state for which it gets a second more.
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -91,6 +92,10 @@ impl StateLog for ShardLog<'_> {
 
     fn read_state(&mut self, range: Range<i64>, each: impl FnMut(i64, StateRecord)) -> Result<()> {
         self.state.read_state(range, each)
+    }
+
+    fn read_published(&mut self, topic: Topic, each: impl FnMut(Message)) -> Result<()> {
+        self.state.read_published(topic, each)
     }
 }
 

@@ -12,6 +12,7 @@ use super::client::{self, Context, failure};
 use super::cluster::{Cluster, PATIENCE};
 use crate::config::kafka::Kafka;
 use crate::pipeline::ports::{StateLog, StateRecord};
+use crate::wire::{self, Topic};
 
 /// How long a read may get nowhere. An open transaction can hold it up for a minute.
 const STALL: Duration = Duration::from_secs(75);
@@ -21,6 +22,8 @@ pub struct Replayer<'a> {
     pub consumer: BaseConsumer<Context>,
     topic: String,
     partition: i32,
+    /// By [`Topic`].
+    outputs: [String; 4],
 }
 
 impl<'a> Replayer<'a> {
@@ -30,7 +33,8 @@ impl<'a> Replayer<'a> {
         let mut settings = client::settings(kafka, &[])?;
         settings.set("fetch.min.bytes", "1").set("fetch.wait.max.ms", "10");
         settings.set("fetch.queue.backoff.ms", "5").set("max.partition.fetch.bytes", "8388608");
-        Ok(Self { cluster, consumer: client::reader(kafka, settings)?, topic, partition })
+        let outputs = Topic::ALL.map(|topic| kafka.topic(topic.as_str()));
+        Ok(Self { cluster, consumer: client::reader(kafka, settings)?, topic, partition, outputs })
     }
 
     /// Hands over the committed records in a range of any partition.
@@ -88,6 +92,17 @@ impl StateLog for Replayer<'_> {
     fn read_state(&mut self, range: Range<i64>, each: impl FnMut(i64, StateRecord)) -> Result<()> {
         self.read(&self.topic, self.partition, range, each)
     }
+
+    fn read_published(&mut self, topic: Topic, mut each: impl FnMut(wire::Message)) -> Result<()> {
+        let name = &self.outputs[topic as usize];
+        for partition in 0..self.cluster.partitions(name)?.unwrap_or(0) as i32 {
+            let end = self.cluster.offsets(name, partition)?.1;
+            self.read(name, partition, 0..end, |_, StateRecord { key, value }| {
+                each(wire::Message { topic, key: Some(key), value });
+            })?;
+        }
+        Ok(())
+    }
 }
 
 /// Reads beside a writer that has not been fenced. It stops short of any open transaction, since a
@@ -102,5 +117,9 @@ impl StateLog for Onlooker<'_> {
 
     fn read_state(&mut self, range: Range<i64>, each: impl FnMut(i64, StateRecord)) -> Result<()> {
         self.0.read_state(range, each)
+    }
+
+    fn read_published(&mut self, topic: Topic, each: impl FnMut(wire::Message)) -> Result<()> {
+        self.0.read_published(topic, each)
     }
 }

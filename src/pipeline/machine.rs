@@ -58,8 +58,8 @@ pub struct Machine {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Totals {
     links: u64,
-    events: u64,
-    community_ids: u64,
+    pub events: u64,
+    pub community_ids: u64,
     outputs: u64,
 }
 
@@ -164,6 +164,11 @@ impl Machine {
             said.rejected.clear();
         }
         Ok(())
+    }
+
+    /// The engines, to hand them what an older version has published.
+    pub fn router_mut(&mut self) -> &mut Router {
+        &mut self.router
     }
 
     /// Checks a machine that was read from storage.

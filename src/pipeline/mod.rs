@@ -20,6 +20,7 @@ mod reader;
 mod recovery;
 mod shard;
 pub mod state;
+mod upgrade;
 
 pub use halt::Halt;
 pub use machine::Layout;

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Timestamp;
-use crate::wire::Message;
+use crate::wire::{Message, Topic};
 
 /// A committed record of the input topic.
 #[derive(Clone, Copy, Debug)]
@@ -65,13 +65,16 @@ pub struct StateRecord {
     pub value: Option<Vec<u8>>,
 }
 
-/// A shard's partition of the state topic.
+/// What a restore reads: a shard's partition of the state topic, and what has been published.
 pub trait StateLog {
     /// The offset after its last record, committed or not.
     fn state_end(&mut self) -> Result<i64>;
 
     /// Hands over the committed records in a range of offsets, with their offsets, in order.
     fn read_state(&mut self, range: Range<i64>, each: impl FnMut(i64, StateRecord)) -> Result<()>;
+
+    /// Hands over all the committed records of an output topic, each partition's in order.
+    fn read_published(&mut self, topic: Topic, each: impl FnMut(Message)) -> Result<()>;
 }
 
 /// What is written together or not at all.

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::Halt;
 use super::frame::{put_bytes, take_bytes};
 use super::machine::{Layout, Machine};
 use super::ports::StateLog;
 use super::publish::Said;
-use super::state::{self, Loaded, Saved};
+use super::state::{self, FORMAT, Loaded, Saved};
+use super::{Halt, upgrade};
 use crate::engine::{Settings, Stats};
 use crate::model::Name;
 use crate::view::View;
@@ -24,7 +24,7 @@ pub fn snapshot(machine: &Machine, view: &View, likely: usize) -> Vec<u8> {
 }
 
 /// Rebuilds the machine as it was at the last commit. `view` changes only if that succeeds.
-pub fn restore(saved: &Saved, view: &View) -> Result<Machine, Halt> {
+pub fn restore(saved: &Saved, log: &mut impl StateLog, view: &View) -> Result<Machine> {
     let (mut machine, mut rest) = postcard::take_from_bytes::<Machine>(&saved.snapshot)
         .map_err(|error| Halt::corrupt(format!("its snapshot cannot be read ({error})")))?;
     machine.check()?;
@@ -33,18 +33,23 @@ pub fn restore(saved: &Saved, view: &View) -> Result<Machine, Halt> {
         .map(|(feed, _)| Ok((feed.cloned(), take_bytes(&mut rest).map_err(Halt::corrupt)?)))
         .collect::<Result<_, Halt>>()?;
 
-    let mut said = Said::default();
-    machine.replay(&saved.journal, &mut said).map_err(Halt::corrupt)?;
-    if machine.totals() != saved.manifest.totals {
-        return Err(Halt::Diverged(saved.manifest.writer.escape_debug().to_string()));
-    }
+    let outputs = if saved.format < FORMAT && !saved.journal.is_empty() {
+        upgrade::catch_up(&mut machine, saved, log)?
+    } else {
+        let mut said = Said::default();
+        machine.replay(&saved.journal, &mut said).map_err(Halt::corrupt)?;
+        if machine.totals() != saved.manifest.totals {
+            return Err(Halt::Diverged(saved.manifest.writer.escape_debug().to_string()).into());
+        }
+        said.outputs
+    };
 
     for (feed, history) in histories {
         if let Err(error) = view.restore(feed.as_ref(), history) {
             tracing::warn!(%error, "the page's history of a feed is lost");
         }
     }
-    view.apply(said.outputs);
+    view.apply(outputs);
     Ok(machine)
 }
 
@@ -53,6 +58,8 @@ pub fn restore(saved: &Saved, view: &View) -> Result<Machine, Halt> {
 pub struct Summary {
     /// The version of eddyline that wrote it.
     pub writer: String,
+    /// Its format.
+    pub format: u16,
     /// The size of its snapshot.
     pub snapshot_bytes: usize,
     /// The size of its journal, which is 0 after a clean stop.
@@ -72,9 +79,10 @@ pub struct Summary {
 /// Restores a shard's state with every check, only to describe it. There may be none.
 pub fn inspect(log: &mut impl StateLog) -> Result<Option<Summary>> {
     let Loaded::Saved(saved) = state::load(log, |_| ())? else { return Ok(None) };
-    let machine = restore(&saved, &View::new())?;
+    let machine = restore(&saved, log, &View::new())?;
     Ok(Some(Summary {
         writer: saved.manifest.writer,
+        format: saved.format,
         snapshot_bytes: saved.snapshot.len(),
         journal_bytes: saved.journal.len(),
         layout: machine.layout().clone(),

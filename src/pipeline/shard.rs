@@ -9,7 +9,7 @@ use super::idle::{self, Patience};
 use super::machine::{Layout, Machine};
 use super::ports::{Log, Transaction};
 use super::publish::Said;
-use super::state::{self, Loaded, Writer};
+use super::state::{self, FORMAT, Loaded, Writer};
 use super::{Halt, Input, recovery};
 use crate::config::Config;
 use crate::engine::Stats;
@@ -70,11 +70,11 @@ impl<'a, L: Log> Shard<'a, L> {
         report: &'a mut telemetry::Shard,
     ) -> Result<Self> {
         let fresh = || (Machine::new(config, layout), Writer::default());
-        let (is_new, starts, (machine, writer)) =
+        let (is_unsaved, starts, (machine, writer)) =
             match state::load(&mut log, |left| report.restoring(left))? {
                 Loaded::Saved(saved) => {
-                    let machine = recovery::restore(&saved, &audience.view)?;
-                    (false, Vec::new(), (machine, Writer::resume(&saved)))
+                    let machine = recovery::restore(&saved, &mut log, &audience.view)?;
+                    (saved.format < FORMAT, Vec::new(), (machine, Writer::resume(&saved)))
                 }
                 Loaded::Reset(offsets) => (true, offsets, fresh()),
                 Loaded::Nothing if log.has_offsets(&layout.lanes().collect::<Vec<_>>())? => {
@@ -103,8 +103,8 @@ impl<'a, L: Log> Shard<'a, L> {
         shard.offsets = shard.machine.unused();
         shard.report.restored(&shard.stats());
         shard.report_position();
-        // A journal is replayed under its snapshot's settings, and from its snapshot's offsets.
-        if is_new || changed || moved {
+        // A journal is replayed under its snapshot's format and settings, and from its offsets.
+        if is_unsaved || changed || moved {
             shard.snapshot(true)?;
         }
         Ok(shard)

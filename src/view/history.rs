@@ -109,7 +109,7 @@ impl History {
 
     fn end(&mut self, community: CommunityId, time: Timestamp, heir: Option<CommunityId>) {
         let closed = self.closed();
-        if let Some(life) = self.communities.get_mut(&community) {
+        if let Some(life) = self.communities.get_mut(&community).filter(|life| life.size > 0) {
             life.heir = heir;
             life.record(Sample { time, ..Sample::default() }, closed);
         }

@@ -18,6 +18,6 @@ pub use decode::Decoder;
 pub use encode::encode_record;
 pub use field::{Field, InputRecord};
 pub use json::whole_number;
-pub use output::{Ended, Message, Topic, encode_line, key};
+pub use output::{Ended, Message, Topic, encode_line, key, parse_key};
 pub use rejected::{Fault, Origin, Rejected};
 pub use time::Labels;

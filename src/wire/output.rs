@@ -101,6 +101,15 @@ pub fn key(feed: Option<&str>, name: &str) -> Vec<u8> {
     key
 }
 
+/// The feed and the name in a [`key`].
+pub fn parse_key(key: &[u8]) -> Option<(Option<Name>, Name)> {
+    if key.starts_with(b"[") {
+        serde_json::from_slice(key).ok()
+    } else {
+        Some((None, Name::from_utf8(key).ok()?))
+    }
+}
+
 /// Appends the line that stands for `output` in the file of [`Topic::of`], if it is published.
 pub fn encode_line(output: &Output, out: &mut Vec<u8>) {
     if Topic::of(output).is_some() {

@@ -2,7 +2,7 @@
 
 use eddyline::synth::{Plan, Planted};
 
-use crate::harness::play;
+use crate::harness::{Run, play};
 
 /// Holds the mean F1 over three seeds, and each kind's median delay on each, to their targets.
 #[track_caller]
@@ -23,17 +23,17 @@ fn meets(plan: Plan, least_f1: f64, most_delay: f64) {
 
 #[test]
 fn citations() {
-    meets(Plan::default(), 0.97, 3.0);
+    meets(Plan::default(), 0.98, 2.0);
 }
 
 #[test]
 fn noisy_messages() {
-    meets(Plan { inside: 0.6, messages: true, ..Plan::default() }, 0.95, 4.0);
+    meets(Plan { inside: 0.6, messages: true, ..Plan::default() }, 0.98, 3.0);
 }
 
 #[test]
 fn sparse() {
-    meets(Plan { rate: 0.5, ..Plan::default() }, 0.90, 6.0);
+    meets(Plan { rate: 0.5, ..Plan::default() }, 0.96, 5.0);
 }
 
 #[test]
@@ -47,8 +47,8 @@ fn dense_groups_of_10_to_150() {
             steps: 90,
             ..Plan::default()
         },
-        0.95,
-        3.0,
+        0.98,
+        2.0,
     );
 }
 
@@ -60,4 +60,30 @@ fn turnover_alone_raises_nothing() {
         assert_eq!(run.kinds(), []);
         assert_eq!(run.communities.len(), 40);
     }
+}
+
+/// F1 over three seeds, when only one link in ten is kept before step 40, or from then on.
+fn f1_with_a_tenth(is_thin: fn(usize) -> bool) -> f64 {
+    let f1 = |seed| {
+        let plan = Plan { seed, groups: 20, rate: 5.0, steps: 90, ..Plan::default() };
+        let mut stream = Planted::random(plan).unwrap();
+        let thinned = |(step, links): (usize, Vec<_>)| {
+            links.into_iter().step_by(if is_thin(step) { 10 } else { 1 })
+        };
+        let run = Run::of(stream.by_ref().enumerate().flat_map(thinned));
+        stream.truth().score(&run.outputs).f1.unwrap()
+    };
+    (1..=3).map(f1).sum::<f64>() / 3.0
+}
+
+#[test]
+fn traffic_that_falls_tenfold() {
+    let f1 = f1_with_a_tenth(|step| step >= 40);
+    assert!(f1 >= 0.95, "F1 is {f1}");
+}
+
+#[test]
+fn traffic_that_rises_tenfold() {
+    let f1 = f1_with_a_tenth(|step| step < 40);
+    assert!(f1 >= 0.95, "F1 is {f1}");
 }

@@ -1,10 +1,10 @@
 //! Each kind of event: when it comes, who keeps which id, and what its evidence says.
 
 use eddyline::engine::Settings;
-use eddyline::model::{EventKind, Record};
+use eddyline::model::{EventKind, Record, Span};
 use eddyline::synth::{Change, Plan, Planted, Script};
 
-use crate::harness::{Run, clique, day, play, story};
+use crate::harness::{Run, clique, day, mingled, play, story};
 
 #[test]
 fn a_merge_keeps_the_larger_id_and_shows_the_links_across() {
@@ -16,7 +16,7 @@ fn a_merge_keeps_the_larger_id_and_shows_the_links_across() {
     assert!(!run.communities.contains_key(&event.before[1].community));
 
     let (before, after) = (event.evidence.before, event.evidence.after);
-    assert_eq!((before.steps, after.steps), (14, 2));
+    assert_eq!((before.steps, after.steps), (19, 2));
     assert!(10 * before.between < before.inside && 2 * after.between > after.inside, "{event:?}");
     assert_eq!(event.evidence.carriers.len(), 10);
     assert!(event.evidence.carriers.iter().all(|name| event.after[0].members.contains(name)));
@@ -108,8 +108,12 @@ fn a_group_that_pauses_resumes_with_its_id() {
 }
 
 #[test]
-fn a_group_that_is_gone_too_long_forms_anew() {
-    let (run, _) = play(story(75, &[(20, Change::Pause(1)), (62, Change::Return(1))]));
+fn a_group_that_is_gone_for_over_two_years_forms_anew() {
+    let mut run = Run::new(Settings::with_step(Span::Months(1)));
+    run.push((0..50).flat_map(|month| {
+        let groups = [("a", 12), ("b", if (10..45).contains(&month) { 0 } else { 10 })];
+        mingled(groups.map(|(name, size)| clique(name, size, day(31 * month))).concat())
+    }));
     assert_eq!(run.kinds(), [EventKind::Dissolve, EventKind::Form]);
     let events: Vec<_> = run.events().collect();
     assert_ne!(events[1].after[0].community, events[0].before[0].community);
@@ -143,7 +147,7 @@ fn a_community_grows_and_shrinks() {
     let groups = |step| {
         [clique("a", size(step), day(step)), clique("b", 14, day(step)), clique("c", 20, day(step))]
     };
-    let run = Run::of((0..60).flat_map(groups).flatten());
+    let run = Run::of((0..80).flat_map(|step| mingled(groups(step).concat())));
     let sizes = |parts: &[eddyline::model::Part]| (parts[0].community, parts[0].size);
     let changes: Vec<_> =
         run.events().map(|event| (event.kind, sizes(&event.before), sizes(&event.after))).collect();
@@ -169,7 +173,7 @@ fn two_small_cliques_alone_merge_split_and_dissolve() {
             clique("a", 14, day(step)).into_iter().filter(kept).collect()
         }
     };
-    let run = Run::of((0..40).flat_map(links));
+    let run = Run::of((0..40).map(links).flat_map(mingled));
     assert_eq!(run.kinds(), [EventKind::Merge, EventKind::Split, EventKind::Dissolve]);
 }
 

@@ -5,6 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use eddyline::engine::{Engine, Settings};
 use eddyline::model::{Community, CommunityId, Event, EventKind, Name, Output, Record, Timestamp};
 use eddyline::synth::{Change, Names, Plan, Planted, Script, Truth};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_pcg::Pcg64;
 
 pub const DAY: i64 = 86_400;
 
@@ -158,4 +161,13 @@ pub fn delayed(mut record: Record<'static>, days: i64) -> Record<'static> {
 pub fn clique(name: &str, size: usize, time: Timestamp) -> Vec<Record<'static>> {
     let pairs = (0..size).flat_map(|a| (0..a).map(move |b| (a, b)));
     pairs.map(|(a, b)| Record::link(format!("{name}{a}"), time, format!("{name}{b}"))).collect()
+}
+
+/// One step's records at one time, in no order. In order of actor, they would look like threads.
+pub fn mingled(records: impl IntoIterator<Item = Record<'static>>) -> Vec<Record<'static>> {
+    let mut records: Vec<_> = records.into_iter().collect();
+    let time = records.iter().map(|record| record.time).max().expect("a step has records");
+    records.iter_mut().for_each(|record| record.time = time);
+    records.shuffle(&mut Pcg64::seed_from_u64(time.seconds() as u64));
+    records
 }

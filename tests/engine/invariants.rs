@@ -11,7 +11,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::harness::{DAY, Run, day};
+use crate::harness::{DAY, Run, day, mingled};
 
 /// Any form of record among a few actors, mostly in groups of ten, at a time that mostly advances.
 fn records() -> impl Strategy<Value = Vec<Record<'static>>> {
@@ -72,20 +72,21 @@ proptest! {
     }
 
     #[test]
-    fn modularity_equals_that_of_the_published_partition(steps in vec(vec((0_u32..30, 1_u32..8), 20..40), 1..14)) {
-        // Distinct pairs weigh 1 each, and at this sensitivity no event takes weight off any.
-        let pair = |&(a, gap): &(u32, u32)| (a, a + gap);
-        let steps: Vec<BTreeSet<_>> = steps.iter().map(|links| links.iter().map(pair).collect()).collect();
-        let mut run = Run::new(Settings { min_size: 2, sensitivity: 0.1, ..Settings::default() });
-        for (step, links) in (0..).zip(&steps) {
-            run.push(links.iter().map(|(a, b)| Record::link(a.to_string(), day(step), b.to_string())));
-        }
-        run.finish();
-        let window = steps.iter().rev().take(8).flatten().map(|&(a, b)| (a, b, 1));
-        let label = |node: u32| run.memberships.get(node.to_string().as_str()).map_or(node, |id| 100 + id.0 as u32);
-        let stats = run.engine.stats();
-        let modularity = Graph::weighted(40, window).modularity(&Partition::new((0..40).map(label).collect()), stats.resolution);
-        prop_assert!((modularity - stats.modularity).abs() < 1e-9, "{modularity} is not {}", stats.modularity);
+    fn modularity_equals_that_of_the_published_partition(visits in vec((0_u32..30, 1_u32..30), 0..25)) {
+        // Three cliques and some visits, spread over a few steps. No pair meets twice, so each weighs 1.
+        let cliques = (0..30).flat_map(|a| (a / 10 * 10..a).map(move |b| (b, a)));
+        let visits = visits.iter().map(|&(a, gap)| (a, (a + gap) % 30)).map(|(a, b)| (a.min(b), a.max(b)));
+        let pairs: BTreeSet<_> = cliques.chain(visits).collect();
+        let links = |step| {
+            let due = pairs.iter().filter(move |&&(a, b)| i64::from(a + b) % 4 == step);
+            mingled(due.map(|(a, b)| Record::link(a.to_string(), day(step), b.to_string())))
+        };
+        let run = Run::of((0..4).flat_map(links));
+        let label = |node: u32| run.memberships[node.to_string().as_str()].0 as u32;
+        let graph = Graph::weighted(30, pairs.iter().map(|&(a, b)| (a, b, 1)));
+        let partition = Partition::new((0..30).map(label).collect());
+        let (modularity, said) = (graph.modularity(&partition, run.engine.settings().resolution()), run.engine.stats().modularity);
+        prop_assert!((modularity - said).abs() < 1e-9, "{modularity} is not {said}");
     }
 
     #[test]

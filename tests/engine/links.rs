@@ -74,7 +74,7 @@ fn measures_follow_the_temporal_nodes() {
 #[test]
 fn a_heavy_link_outweighs_two_light_ones() {
     let mut run = Run::new(Settings::default());
-    run.push([clique("a", 8, day(0)), clique("b", 8, day(0))].concat());
+    run.push((-3..=0).flat_map(|at| [clique("a", 8, day(at)), clique("b", 8, day(at))].concat()));
     run.push([Record::link("z", day(0), "a0"), Record::link("z", day(0), "a1")]);
     run.push([Record { weight: 100.0, ..Record::link("z", day(0), "b0") }]);
     run.finish();

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use eddyline::analysis::detectors::{Algorithm, Tuning};
-use eddyline::analysis::{Graph, Progress};
+use eddyline::analysis::{Graph, Partition, Progress};
 use eddyline::engine::Settings;
 use eddyline::model::Record;
 use eddyline::synth::{Plan, Planted};
 
 use crate::harness::Run;
 
-/// The engine's modularity at the stream's end, as a share of what Leiden finds from scratch.
+/// The modularity of the published partition on the last window, as a share of what Leiden finds from scratch.
 fn share_of_fresh(plan: Plan) -> f64 {
     let steps: Vec<_> = Planted::random(plan).unwrap().collect();
     let mut run = Run::new(Settings::default());
@@ -33,10 +33,16 @@ fn share_of_fresh(plan: Plan) -> f64 {
     }
     let edges =
         counts.iter().map(|(&(a, b, _), count)| (a, b, (256.0 * (1.0 + count.ln())) as u32));
-    let (graph, stats) = (Graph::weighted(nodes.len(), edges), run.engine.stats());
-    let tuning = Tuning { resolution: stats.resolution, ..Tuning::default() };
+    let graph = Graph::weighted(nodes.len(), edges);
+    let mut labels = vec![0; nodes.len()];
+    for (name, &node) in &nodes {
+        let alone = run.engine.stats().community_ids as u32 + 1 + node;
+        labels[node as usize] = run.memberships.get(name.as_str()).map_or(alone, |id| id.0 as u32);
+    }
+    let tuning = Tuning { resolution: 1.0, ..Tuning::default() };
     let fresh = Algorithm::Leiden.detect(&graph, &tuning, &Progress::silent()).unwrap();
-    stats.modularity / graph.modularity(&fresh.partition(graph.len()).unwrap(), stats.resolution)
+    graph.modularity(&Partition::new(labels), 1.0)
+        / graph.modularity(&fresh.partition(graph.len()).unwrap(), 1.0)
 }
 
 #[test]

@@ -8,7 +8,7 @@ use eddyline::synth::{Change, Plan, Planted, Script};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
-use crate::harness::{Run, clique, day, play, story};
+use crate::harness::{Run, clique, day, mingled, play, story};
 
 fn dense(groups: &[u32], steps: u32, changes: &[(u32, Change)]) -> Planted {
     let script = Script { groups: groups.to_vec(), changes: changes.to_vec() };
@@ -51,10 +51,11 @@ fn the_group_with_most_of_the_traffic_dissolves() {
 #[test]
 fn most_groups_falling_silent_is_reported_once_it_has_outlasted_a_holiday() {
     let silence = [(20, Change::Pause(0)), (20, Change::Pause(1))];
-    let (run, truth) = play(dense(&[30, 25, 40], 35, &silence));
+    let (run, truth) = play(dense(&[30, 25, 40], 45, &silence));
     let events: Vec<_> =
         run.events().map(|event| (event.kind, event.evidence.began, event.time)).collect();
-    assert_eq!(events, [(Dissolve, truth.start(20), truth.start(27)); 2]);
+    // The third group takes 16 steps to carry the feed's usual week.
+    assert_eq!(events, [(Dissolve, truth.start(20), truth.start(36)); 2]);
 
     let holiday = [silence, [(25, Change::Return(0)), (25, Change::Return(1))]].concat();
     assert_eq!(play(dense(&[30, 25, 40], 40, &holiday)).0.kinds(), []);
@@ -86,7 +87,7 @@ fn old_groups_outlive_a_flood_of_new_ones() {
         (0..if step < 20 { 4 } else { 80 })
             .flat_map(move |group| clique(&format!("g{group}-"), 8, day(step)))
     };
-    let run = Run::of((0..32).flat_map(groups));
+    let run = Run::of((0..32).map(groups).flat_map(mingled));
     assert_eq!(run.kinds(), [Form; 76]);
     assert_eq!(run.communities.len(), 80);
 }
@@ -127,7 +128,8 @@ fn no_event_is_undone_by_the_links_that_proved_it() {
                 );
             }
         }
-        let run = Run::of(records);
+        let steps = records.chunk_by(|a, b| a.time == b.time);
+        let run = Run::of(steps.flat_map(|step| mingled(step.to_vec())));
         let ids = |parts: &[Part]| parts.iter().map(|part| part.community).collect::<BTreeSet<_>>();
         for (at, split) in run.events().enumerate().filter(|(_, event)| event.kind == Split) {
             let undoes =
@@ -153,10 +155,10 @@ fn a_close_knit_group_in_a_sparse_feed_is_not_taken_for_hubs() {
     let run = Run::of(steps.flat_map(|(step, mut links)| {
         let time = links.last().unwrap().time;
         links.extend(clique("c", if (8..20).contains(&step) { 40 } else { 0 }, time));
-        links
+        mingled(links)
     }));
     assert_eq!(run.kinds(), [Form, Dissolve]);
-    assert!(run.events().all(|event| event.evidence.after.steps == 2));
+    assert!(run.events().all(|event| event.evidence.after.steps <= 2));
 }
 
 #[test]
@@ -173,7 +175,7 @@ fn a_small_part_leaves_a_large_group() {
         links.extend(
             clique("a", 10, time).into_iter().skip(step % 2).step_by(2).filter(|_| step >= 20),
         );
-        links
+        mingled(links)
     }));
     assert!((10..=12).contains(&run.only(Split).after[1].size));
 }

@@ -19,13 +19,13 @@ fn the_window_is_the_last_eight_steps_with_traffic() {
 }
 
 #[test]
-fn a_late_link_counts_and_leaves_with_its_own_step() {
+fn a_late_link_counts_and_is_forgotten_in_its_turn() {
     let mut run = Run::new(Settings::default());
     run.push((0..10).flat_map(two_cliques));
     run.push([Record::link("z", day(4), "a0")]);
-    run.push((10..13).flat_map(two_cliques));
+    run.push((10..18).flat_map(two_cliques));
     assert_eq!(run.memberships["z"], run.memberships["a0"]);
-    run.push(two_cliques(13));
+    run.push((18..90).flat_map(two_cliques));
     assert!(!run.memberships.contains_key("z"));
 }
 
@@ -77,7 +77,7 @@ fn repeats_of_an_old_citation_are_one_link() {
 }
 
 #[test]
-fn actors_are_forgotten() {
-    let run = Run::of((0..200).flat_map(|step| clique(&format!("day{step}-"), 6, day(step))));
-    assert!(run.engine.stats().peak_actors <= 6 * 21);
+fn actors_are_forgotten_after_about_two_years() {
+    let run = Run::of((0..3_000).flat_map(|step| clique(&format!("day{step}-"), 3, day(step))));
+    assert!((3 * 730..=3 * 800).contains(&run.engine.stats().peak_actors));
 }

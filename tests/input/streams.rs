@@ -64,23 +64,23 @@ mod memory {
 
     const GROUPS: i64 = 20;
 
-    /// The peak resident size, in KiB, of a replay in which each group lives for one day or ten, and
+    /// The peak resident size, in KiB, of a replay in which each group lives for one week or ten, and
     /// then gives way to new people. Every record has a new id too.
-    fn peak(days: i64) -> u64 {
+    fn peak(weeks: i64) -> u64 {
         let (mut rng, mut rows) =
             (Pcg64::seed_from_u64(1), "id,source,source_time,target\n".to_owned());
-        for id in 0..days * GROUPS * 20 {
-            let (day, group) = (id / (GROUPS * 20), id % GROUPS);
+        for id in 0..weeks * GROUPS * 20 {
+            let (week, group) = (id / (GROUPS * 20), id % GROUPS);
             let [source, target] = [(); 2].map(|()| rng.random_range(0..8));
-            let generation = (day + group) / if group % 2 == 0 { 1 } else { 10 };
+            let generation = (week + group) / if group % 2 == 0 { 1 } else { 10 };
             // Long names make a leak of them stand out against the size of the program.
             let name = format!("{generation:x>100}.{group}");
-            writeln!(rows, "{id},{name}.{source},{},{name}.{target}", day * DAY).unwrap();
+            writeln!(rows, "{id},{name}.{source},{},{name}.{target}", 7 * week * DAY).unwrap();
         }
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("in.csv"), rows).unwrap();
         let mut command = support::eddyline();
-        command.current_dir(&folder).args(["replay", "in.csv", "--step", "1d", "--out", "out"]);
+        command.current_dir(&folder).args(["replay", "in.csv", "--step", "1w", "--out", "out"]);
         let mut child = command.stdout(Stdio::null()).spawn().unwrap();
         let mut peak = None;
         while child.try_wait().unwrap().is_none() {
@@ -94,9 +94,9 @@ mod memory {
     }
 
     #[test]
-    fn follows_the_window_and_not_the_age_of_the_stream() {
-        // Even the short stream outlasts the report's history of 100 steps.
-        let (short, long) = (peak(120), peak(1_200));
+    fn does_not_follow_the_age_of_the_stream() {
+        // Even the short stream outlasts two years of memory, and the report's 100 steps.
+        let (short, long) = (peak(150), peak(1_200));
         println!("{short} KiB, then {long} KiB");
         assert!(long < short + short / 4, "{short} KiB grew to {long} KiB");
     }

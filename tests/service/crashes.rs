@@ -87,8 +87,11 @@ fn long_names(days: i64) -> Stream {
     let name = |actor: i64| format!("{actor:0>2000}");
     let link = |day: i64, turn: i64| {
         let time = Timestamp::from_seconds(streams::day_start(day).seconds() + turn * DAY / 1_200);
-        let (source, target) =
-            if turn < 600 { (turn, 0) } else { (turn, turn / 10 * 10 + day % 10) };
+        let (source, target) = if turn < 600 {
+            (turn, (turn * turn + 37 * day * turn + day) % 599)
+        } else {
+            (turn, turn / 10 * 10 + day % 10)
+        };
         Record::link(name(source), time, name(target))
     };
     (0..days).flat_map(|day| (0..1_200).map(move |turn| link(day, turn))).collect()

@@ -16,3 +16,4 @@ mod recovery;
 mod released;
 mod scaling;
 mod state;
+mod upgrade;

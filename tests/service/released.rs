@@ -1,42 +1,36 @@
 //! Worlds that release 0.1.0 left behind, in format 1, and the input that led to them.
+//! Only that release can write them; the commit that added the fixtures has the writer.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use eddyline::model::{Record, Timestamp};
 use eddyline::wire::{Message, Topic};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::sim::Sim;
 use crate::streams::{DAY, Stream, day_start, deal};
 use crate::support::project;
 
-/// The release saved a snapshot at noon on this day,
-pub const SNAPSHOT_DAY: i64 = 18;
-/// and its journal runs to noon on this one.
-pub const JOURNAL_DAY: i64 = 25;
-pub const LAST_DAY: i64 = 48;
+/// A record's topic, as its place in [`Topic::ALL`], its key and its value.
+type Published = (usize, Option<Vec<u8>>, Option<Vec<u8>>);
 
 /// All that Kafka held.
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub struct Fixture {
     pub state: BTreeMap<Vec<u8>, Vec<u8>>,
-    /// Each published record: its topic's place in [`Topic::ALL`], its key and its value.
-    published: Vec<(usize, Option<Vec<u8>>, Option<Vec<u8>>)>,
+    published: Vec<Published>,
     pub offsets: BTreeMap<i32, i64>,
 }
 
 impl Fixture {
-    /// `stopped` ended with SIGTERM on [`SNAPSHOT_DAY`]. `killed` went on to [`JOURNAL_DAY`].
+    /// `stopped` ended with SIGTERM at noon on day 18. `killed` went on from there to noon on day 25.
     pub fn read(name: &str) -> Self {
-        let file = std::fs::File::open(Self::path(name)).unwrap();
+        let file =
+            std::fs::File::open(project(&format!("tests/service/fixtures/format-1-{name}.bin.gz")))
+                .unwrap();
         let mut bytes = Vec::new();
         std::io::copy(&mut flate2::read::GzDecoder::new(file), &mut bytes).unwrap();
         postcard::from_bytes(&bytes).unwrap()
-    }
-
-    fn path(name: &str) -> std::path::PathBuf {
-        project(&format!("tests/service/fixtures/format-1-{name}.bin.gz"))
     }
 
     pub fn messages(&self) -> Vec<Message> {
@@ -128,44 +122,4 @@ pub fn input(last: i64) -> Vec<Stream> {
     let mut partitions = deal(&stream, 2);
     partitions[0].insert(2_000, Record::link("wild", day_start(700), "a1"));
     partitions
-}
-
-#[test]
-#[ignore = "only release 0.1.0 can write these"]
-fn write_the_fixtures() {
-    let save = |sim: &mut Sim, name| {
-        let world = sim.world();
-        let published =
-            world.messages.iter().map(|of| (of.topic as usize, of.key.clone(), of.value.clone()));
-        let fixture = Fixture {
-            state: world.live_state(),
-            published: published.collect(),
-            offsets: world.offsets.clone(),
-        };
-        let file = std::fs::File::create(Fixture::path(name)).unwrap();
-        let mut file = flate2::write::GzEncoder::new(file, flate2::Compression::best());
-        postcard::to_io(&fixture, &mut file).unwrap();
-        file.finish().unwrap();
-    };
-    let (first, second) = (input(SNAPSHOT_DAY), input(JOURNAL_DAY));
-    let mut sim = Sim::new(1, &first);
-    sim.run_and_stop().unwrap();
-    save(&mut sim, "stopped");
-    (0..2).for_each(|p| sim.send(p, &second[p][first[p].len()..]));
-    sim.world().fetch = 400;
-    sim.run().unwrap();
-    save(&mut sim, "killed");
-}
-
-#[test]
-fn the_fixtures_hold_what_they_should() {
-    for (name, journal) in [("stopped", false), ("killed", true)] {
-        let (fixture, mut sim) = (Fixture::read(name), Sim::new(1, &input(LAST_DAY)));
-        sim.world().set_state(fixture.state.clone());
-        let summary = eddyline::pipeline::inspect(&mut &sim).unwrap().unwrap();
-        assert_eq!((summary.feeds.len(), summary.journal_bytes > 0), (3, journal));
-        assert_eq!(summary.positions, Vec::from_iter(fixture.offsets.clone()));
-        let events = crate::streams::events(&fixture.messages());
-        assert!(events.len() >= if journal { 8 } else { 4 });
-    }
 }

@@ -271,6 +271,13 @@ impl StateLog for &Sim {
         }
         Ok(())
     }
+
+    fn read_published(&mut self, topic: Topic, each: impl FnMut(Message)) -> Result<()> {
+        let mut world = self.world.borrow_mut();
+        world.pass(Stage::ReadingState)?;
+        world.messages.iter().filter(|message| message.topic == topic).cloned().for_each(each);
+        Ok(())
+    }
 }
 
 impl Log for &Sim {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use eddyline::model::{EventKind, Record, Span};
-use eddyline::pipeline::state::{FORMAT, seal, unseal};
+use eddyline::pipeline::state::{seal, unseal};
 use eddyline::pipeline::{Halt, inspect};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
@@ -27,6 +27,10 @@ fn fixture_input() -> Vec<Stream> {
     input
 }
 
+fn quiet_fixture() -> State {
+    postcard::from_bytes(&std::fs::read(project(FIXTURE)).unwrap()).unwrap()
+}
+
 /// A world whose service was killed with a snapshot, a journal and a held record in its state.
 fn killed() -> Sim {
     let input = fixture_input();
@@ -38,18 +42,9 @@ fn killed() -> Sim {
 }
 
 #[test]
-#[ignore = "rewrites the fixture: cargo test --test service -- --ignored write_the_fixture"]
-fn write_the_fixture() {
-    let bytes = postcard::to_stdvec(&killed().world().live_state()).unwrap();
-    std::fs::write(project(FIXTURE), bytes).unwrap();
-}
-
-#[test]
-fn state_of_format_1_is_restored_and_goes_on() {
-    assert_eq!(FORMAT, 1, "keep this fixture, and add one for the new format");
-    let state: State = postcard::from_bytes(&std::fs::read(project(FIXTURE)).unwrap()).unwrap();
+fn a_held_record_and_a_short_journal_of_format_1_are_restored() {
     let mut sim = Sim::new(1, &fixture_input());
-    sim.world().set_state(state);
+    sim.world().set_state(quiet_fixture());
     let summary = inspect(&mut &sim).unwrap().unwrap();
     assert_eq!(summary.positions, [0, 1].map(|partition| (partition, JOURNAL_TO as i64)));
     let stats = summary.feeds[0].1;
@@ -94,8 +89,8 @@ fn damaged_state_stops_the_service_with_the_cause() {
     assert!(halt_after(|state| _ = state.remove(&b"head"[..])).contains("head record is missing"));
     let foreign = |state: &mut State| _ = state.insert(b"\x1b[2J".into(), b"hello".into());
     assert!(halt_after(foreign).contains(r#""\x1b[2J" was not written by eddyline"#));
-    let newer = |state: &mut State| state.values_mut().for_each(|value| value[4] = 2);
-    assert!(halt_after(newer).contains("has format 2, which is newer"));
+    let newer = |state: &mut State| state.values_mut().for_each(|value| value[4] = 3);
+    assert!(halt_after(newer).contains("has format 3, which is newer"));
     assert!(halt_after(State::clear).contains("the saved state is missing"));
 }
 
@@ -178,8 +173,18 @@ fn a_topic_that_was_made_anew_is_read_only_when_told_to() {
 /// Damages a record behind its checksum, so that the decoders meet the damage.
 #[test]
 fn no_state_makes_a_restore_panic() {
-    let rounds = std::env::var("FUZZ_ROUNDS").map_or(3_000, |text| text.parse().unwrap());
+    never_panics(killed());
+}
+
+#[test]
+fn no_state_of_format_1_makes_a_restore_panic() {
     let mut sim = killed();
+    sim.world().set_state(quiet_fixture());
+    never_panics(sim);
+}
+
+fn never_panics(mut sim: Sim) {
+    let rounds = std::env::var("FUZZ_ROUNDS").map_or(3_000, |text| text.parse().unwrap());
     let sound: Vec<_> = sim.world().live_state().into_iter().collect();
     let (mut refused, mut panicked) = (0, Vec::new());
     for seed in 0..rounds {
@@ -199,7 +204,9 @@ fn no_state_makes_a_restore_panic() {
                 _ => body[at] = rng.random(),
             }
         }
+        let format = [value[4], value[5]];
         *value = seal(key, &[&body]);
+        value[4..6].copy_from_slice(&format);
         sim.world().set_state(state);
         match catch_unwind(AssertUnwindSafe(|| inspect(&mut &sim))) {
             Ok(outcome) => refused += u64::from(outcome.is_err()),

@@ -92,7 +92,7 @@ impl<'a, Q: Quality> Search<'a, Q> {
         let mut sizes = vec![0u32; graph.len()];
         labels.iter().for_each(|&label| sizes[label as usize] += 1);
         let mut empty: Vec<u32> = (start.count() as u32..graph.len() as u32).collect();
-        let mut frontier = Frontier::from(self.shuffled(graph));
+        let mut frontier = Frontier::from_iter(self.shuffled(graph));
 
         while let Some(node) = frontier.pop() {
             self.visits += 1;

@@ -6,16 +6,12 @@ use std::ops::{Index, IndexMut};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use prefetch_index::prefetch_index;
-use serde::{Deserialize, Serialize};
 
+use super::{End, Step};
 use crate::model::Name;
 
-const ENDS_PER_LINE: usize = 64 / size_of::<End>();
-
 /// An actor's slot. It is given to another once the actor is forgotten.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ActorId(pub u32);
 
 impl ActorId {
@@ -26,105 +22,50 @@ impl ActorId {
     }
 }
 
-/// One end of a link, kept by the actor at that end. The other actor keeps its mirror image.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct End {
-    /// The actor at the other end.
-    pub peer: ActorId,
-    /// The weight, under the flags.
-    pub bits: u16,
-    /// The low byte of its slab's number.
-    pub slab: u8,
-    /// The low byte of the step of the (actor, step) node at this end.
-    pub step: u8,
-}
-
-impl End {
-    /// The largest weight, and the mask that selects a weight.
-    pub const WEIGHT: u16 = (1 << 13) - 1;
-    /// This end is the source.
-    pub const SOURCE: u16 = 1 << 13;
-    /// It is a link of the temporal graph, and not just more weight for one.
-    pub const DISTINCT: u16 = 1 << 14;
-    /// It is the pair's first link in its step. Only contacts count as evidence.
-    pub const CONTACT: u16 = 1 << 15;
-
-    /// Its weight in modularity.
-    #[inline]
-    pub fn weight(self) -> u32 {
-        (self.bits & Self::WEIGHT).into()
-    }
-
-    /// Whether it has all of these flags.
-    #[inline]
-    pub fn is(self, flags: u16) -> bool {
-        self.bits & flags == flags
-    }
-
-    /// How many slabs older it is than slab `now`.
-    #[inline]
-    pub fn age(self, now: u64) -> usize {
-        (now as u8).wrapping_sub(self.slab).into()
-    }
-}
-
 /// An actor and its temporal nodes. It fills one cache line.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 #[repr(align(64))]
 pub struct Actor {
     /// Its name.
     pub name: Name,
-    /// The ends of its links, oldest slab first.
+    /// The ends of its links, oldest first.
     pub ends: Vec<End>,
-    /// How many of those have left the window.
-    pub expired: u32,
-    /// The weight of the rest.
+    /// Their weight.
     pub strength: u32,
-    /// How many actors it has been linked to in the open slab.
-    pub fresh: u16,
-    /// The most a step in any recent slab, fading with time.
-    pub busiest: u16,
     /// How much weight may turn against its cluster before a move could pay.
     pub slack: i32,
+    /// The last step in which it had a link.
+    pub seen: Step,
+    /// How many contacts it had in that step.
+    pub peers: u16,
+    /// The most that it had in any earlier one, fading with each.
+    pub busiest: u16,
 }
 
 impl Actor {
-    /// The ends of its links in the window.
+    /// Asks ahead for the memory of up to `count` of its newest ends.
     #[inline]
-    pub fn live(&self) -> &[End] {
-        &self.ends[self.expired as usize..]
-    }
-
-    /// Asks ahead for the memory of its newest links, or of all that are `live`.
-    #[inline]
-    pub fn prefetch(&self, live: bool) {
-        let lines = if live { (self.live().len() / ENDS_PER_LINE + 2).min(8) } else { 2 };
-        for line in 0..lines {
-            prefetch_index(&self.ends, self.ends.len().saturating_sub(1 + line * ENDS_PER_LINE));
+    pub fn prefetch(&self, count: usize) {
+        const PER_LINE: usize = 64 / size_of::<End>();
+        for back in (0..=count.min(self.ends.len())).step_by(PER_LINE) {
+            prefetch_index(&self.ends, self.ends.len() - back);
         }
     }
 }
 
 /// Every actor, by slot and by name.
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(from = "Stored")]
+#[derive(Debug, Default)]
 pub struct Actors {
     slots: Vec<Actor>,
-    free: Vec<ActorId>,
-    #[serde(skip)]
+    /// The vacant slots. The last is used first.
+    pub free: Vec<ActorId>,
     by_name: HashTable<ActorId>,
-    #[serde(skip)]
     hasher: RandomState,
 }
 
-#[derive(Deserialize)]
-struct Stored {
-    slots: Vec<Actor>,
-    free: Vec<ActorId>,
-}
-
-impl From<Stored> for Actors {
-    fn from(Stored { slots, free }: Stored) -> Self {
+impl Actors {
+    /// The actors in these slots, of which some are `free`.
+    pub fn new(slots: Vec<Actor>, free: Vec<ActorId>) -> Self {
         let hasher = RandomState::default();
         let hash = |id: &ActorId| hasher.hash_one(slots[id.index()].name.as_str());
         let vacant: foldhash::HashSet<_> = free.iter().collect();
@@ -134,16 +75,14 @@ impl From<Stored> for Actors {
         }
         Self { slots, free, by_name, hasher }
     }
-}
 
-impl Actors {
     /// How many actors there are.
     pub fn len(&self) -> usize {
         self.by_name.len()
     }
 
     /// Every slot, vacant ones too. A vacant slot has no links.
-    pub fn ids(&self) -> impl Iterator<Item = ActorId> + use<> {
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = ActorId> + use<> {
         (0..self.slots.len() as u32).map(ActorId)
     }
 
@@ -204,10 +143,7 @@ impl Actors {
         let known = |id: ActorId| id.index() < self.slots.len();
         self.free.len() + self.len() == self.slots.len()
             && self.free.iter().all(|&id| known(id) && self[id].ends.is_empty())
-            && self.slots.iter().all(|actor| {
-                actor.expired as usize <= actor.ends.len()
-                    && actor.ends.iter().all(|end| known(end.peer))
-            })
+            && self.slots.iter().flat_map(|actor| &actor.ends).all(|end| known(end.peer))
     }
 }
 

@@ -1,5 +1,5 @@
-//! The records of the state topic. A change to any type that is stored, here or in the machine and
-//! its engines, needs a new [`FORMAT`].
+//! The records of the state topic. A change to any type that is stored, here, in the machine or in
+//! the core of `engine::checkpoint`, needs a new [`FORMAT`] and a migration.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,7 @@ use crate::pipeline::machine::Totals;
 use crate::pipeline::ports::StateRecord;
 
 /// The version of the state's format.
-pub const FORMAT: u16 = 1;
+pub const FORMAT: u16 = 2;
 
 const MAGIC: &[u8; 4] = b"eddy";
 pub(super) const HEAD_KEY: &[u8] = b"head";
@@ -81,9 +81,14 @@ pub fn unseal<'a>(key: &[u8], value: &'a [u8]) -> Result<&'a [u8], Halt> {
     };
     match (u16::from_le_bytes([*f0, *f1]), rest.split_first_chunk()) {
         (format, _) if format > FORMAT => Err(Halt::NewerFormat(format)),
-        (FORMAT, Some((sum, body))) if checksum(key, &[body]).to_le_bytes() == *sum => Ok(body),
+        (1.., Some((sum, body))) if checksum(key, &[body]).to_le_bytes() == *sum => Ok(body),
         _ => Err(corrupt("fails its checksum")),
     }
+}
+
+/// The format of a value that [`unseal`] has passed.
+pub(super) fn format_of(value: &[u8]) -> u16 {
+    u16::from_le_bytes([value[MAGIC.len()], value[MAGIC.len() + 1]])
 }
 
 /// A key, safe to print.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::format::{HEAD_KEY, Head, Manifest, Part, piece_number, quoted, unseal};
+use super::format::{HEAD_KEY, Head, Manifest, Part, format_of, piece_number, quoted, unseal};
 use crate::pipeline::Halt;
 use crate::pipeline::ports::StateLog;
 
@@ -19,6 +19,8 @@ pub enum Loaded {
 
 pub struct Saved {
     pub manifest: Manifest,
+    /// The format of the snapshot and its journal. The head of an upgrade that was cut short is newer.
+    pub format: u16,
     pub snapshot: Vec<u8>,
     pub journal: Vec<u8>,
 }
@@ -96,14 +98,18 @@ fn assemble(manifest: &Manifest, mut records: Records) -> Result<Saved, Halt> {
     if swept > base || base >= next {
         return Err(Halt::corrupt("its head record makes no sense"));
     }
-    let mut saved = Saved { manifest: manifest.clone(), snapshot: Vec::new(), journal: Vec::new() };
+    let mut saved =
+        Saved { manifest: manifest.clone(), format: 0, snapshot: Vec::new(), journal: Vec::new() };
     for number in base..next {
         let Some((key, value)) = pieces.remove(&number) else {
             return Err(Halt::corrupt(format!("its piece {number} is missing")));
         };
         match postcard::take_from_bytes(unseal(&key, &value)?).map_err(Halt::corrupt)? {
             (Part::Journal, bytes) => saved.journal.extend_from_slice(bytes),
-            (Part::Snapshot(of), bytes) if of == base => saved.snapshot.extend_from_slice(bytes),
+            (Part::Snapshot(of), bytes) if of == base => {
+                saved.format = format_of(&value);
+                saved.snapshot.extend_from_slice(bytes);
+            }
             // A later snapshot, which was never finished.
             (Part::Snapshot(_), _) => {}
         }

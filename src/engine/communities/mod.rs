@@ -1,0 +1,8 @@
+//! Communities: clusters with lasting ids. The [`Writer`] is the only thing that changes them.
+
+mod announce;
+mod register;
+mod writer;
+
+pub use register::{Baseline, Community, Dormant, Record, Register, Rhythm};
+pub use writer::Writer;

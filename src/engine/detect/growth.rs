@@ -1,0 +1,136 @@
+//! A group forms when its contacts rise from next to nothing. It grows or shrinks when its size
+//! and its contacts change together.
+
+use std::collections::BTreeMap;
+
+use super::{Detectors, Identity, Proposal};
+use crate::engine::cluster::ClusterId;
+use crate::engine::communities::Community;
+use crate::engine::evidence::Ledger;
+use crate::engine::graph::Step;
+use crate::engine::parameters::{
+    ABSENT, RESIZE_FACTOR, RESIZE_MEMBERS, RETURNED, RISEN, STRANGERS, STRAYS, SWAMPED,
+};
+use crate::engine::statistics::{self, Contrast, Finding, Period};
+use crate::model::{CommunityId, EventKind};
+
+impl Detectors<'_> {
+    /// Tests whether a community is a group that was not there before. `periods` are its ledger's.
+    pub(super) fn form(
+        &self,
+        cluster: ClusterId,
+        community: &Community,
+        periods: &[Period],
+    ) -> Option<Proposal> {
+        let (ledger, now) = (&self.evidence[cluster], self.now());
+        let is_fresh = community.watched > now || ledger.is_due(1, now);
+        statistics::rise(periods, RISEN, |_| 1.0, &self.scale)
+            .filter(|_| is_fresh && !community.rising)?;
+        // The ledger also rises when members are moved here, so their own links must agree.
+        let rise = |ledger: &Ledger, from| {
+            let recurring = |steps| ledger.recurring(now + 1 - steps);
+            let finding =
+                statistics::rise(&ledger.periods(self.timeline()), from, recurring, &self.scale);
+            finding.filter(|finding| self.is_event(finding))
+        };
+        let history =
+            Ledger::gather(self.network, cluster, ledger.from.max(self.register.taken_over));
+        let finding = rise(&history, ABSENT)
+            .or_else(|| rise(&history, RISEN).filter(|of| self.were_strangers(&history, of)))?;
+
+        let began = self.began(&finding);
+        let is_own = began < community.watched;
+        let is_swamped = || {
+            let (old, active) = (ledger.actors(0..began), history.actors(began..Step::MAX));
+            let stayers = active.iter().filter(|actor| old.binary_search(actor).is_ok());
+            (stayers.count() as f64) < SWAMPED * active.len() as f64
+        };
+        if !(is_own || is_swamped()) || !self.is_assembled(&history, began) {
+            return None;
+        }
+        let identity = match self.returning(cluster, &finding) {
+            Some(id) => Identity::Dormant(id),
+            None if is_own => Identity::Kept,
+            None => Identity::New,
+        };
+        Some(Proposal::Form { identity, finding })
+    }
+
+    /// Whether those who have met since a rise began had hardly met before.
+    fn were_strangers(&self, history: &Ledger, finding: &Finding) -> bool {
+        let began = self.began(finding);
+        let links = self.links_of(&history.actors(began..Step::MAX), history.from);
+        let periods = [began - finding.base..began, began..self.now() + 1];
+        let [before, after] = periods.map(|steps| links.period(self.timeline(), steps));
+        before.inside < STRANGERS * Contrast::in_feed(after, before).expected()
+    }
+
+    /// Whether few of the people who have come with a group since step `began` are still elsewhere.
+    fn is_assembled(&self, history: &Ledger, began: Step) -> bool {
+        let (mut strays, mut neighbours) = (0, BTreeMap::<_, usize>::new());
+        for contact in history.outside.since(began) {
+            let is_newcomer = self.network.graph.ends_before(contact.actors[1], began) == 0;
+            match self.register.get(contact.other) {
+                _ if !is_newcomer => {}
+                // Many groups may form at once. Only the closest could be part of this one.
+                Some(other) if other.watched > began => {
+                    *neighbours.entry(other.id).or_default() += 1
+                }
+                _ => strays += 1,
+            }
+        }
+        let strays = strays + neighbours.into_values().max().unwrap_or(0);
+        strays as f64 <= STRAYS * history.inside.since(began).len() as f64
+    }
+
+    /// The dormant community whose members have a fair share of a cluster's links.
+    fn returning(&self, cluster: ClusterId, finding: &Finding) -> Option<CommunityId> {
+        // For each: its members' strength now, and their share of it then.
+        let mut overlaps = BTreeMap::<_, (u64, f32)>::new();
+        for actor in self.network.members(cluster).iter().map(|&id| &self.network.graph.actors[id])
+        {
+            if let Some(&(id, share)) = self.register.former.get(&actor.name) {
+                let overlap = overlaps.entry(id).or_default();
+                *overlap = (overlap.0 + u64::from(actor.strength), overlap.1 + share);
+            }
+        }
+        let is_back = |&(id, (strength, share)): &(CommunityId, (u64, f32))| {
+            let now = strength as f64 / self.network.partition[cluster].volume as f64;
+            now.min(share.into()) > RETURNED
+                && self.register.dormant.get(&id).is_some_and(|of| of.silent < self.began(finding))
+        };
+        overlaps.into_iter().filter(is_back).max_by_key(|(_, overlap)| overlap.0).map(|(id, _)| id)
+    }
+
+    /// Sets a community against its baseline. Members who only changed communities are allowed
+    /// for, since that also happens when local moves think better of a border.
+    pub(super) fn resize(
+        &self,
+        cluster: ClusterId,
+        community: &Community,
+        periods: &[Period],
+    ) -> Option<Proposal> {
+        // Transfers are counted as they are published, so it is the published size that matches.
+        let (baseline, size) = (&community.baseline, f64::from(community.record?.size));
+        let was = f64::from(baseline.size);
+        let expected = (was + f64::from(baseline.transfers)).max(1.0);
+        let has_changed = |from: f64| {
+            (size - from).abs() >= RESIZE_MEMBERS as f64
+                && size.max(from) >= RESIZE_FACTOR * size.min(from)
+                && (size > from) == (size > was)
+        };
+        let still = self.network.members(cluster).len() as f64;
+        if !(baseline.provisional.is_none()
+            && has_changed(was)
+            && has_changed(expected)
+            && (still > was) == (size > was))
+        {
+            return None;
+        }
+        let allowed = if size > was { expected.max(was) } else { expected.min(was) };
+        let usual = Period { inside: baseline.period.inside * allowed / was, ..baseline.period };
+        let (finding, period) = statistics::resize(periods, usual, size > was, &self.scale)?;
+        let kind = if size > was { EventKind::Grow } else { EventKind::Shrink };
+        Some(Proposal::Resize { kind, period, finding })
+    }
+}

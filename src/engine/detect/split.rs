@@ -1,0 +1,201 @@
+//! A cut is fitted to a community's newest contacts, and older ones decide what it is. If its sides
+//! used to mix, it is a split. If they never did, or one was not there, it is a correction.
+
+use std::cell::LazyCell;
+
+use super::ties::ties;
+use super::{Detectors, Proposal};
+use crate::engine::cluster::{Bisection, Bisector, ClusterId};
+use crate::engine::communities::Community;
+use crate::engine::evidence::{Contact, Ledger};
+use crate::engine::graph::{ActorId, Step};
+use crate::engine::parameters::{
+    ALL_TOGETHER, APART, BLOCKS, CORRECTION, FIRST_STEPS, FIT_MIXING, LEAST_TIES, REFIT,
+    SHORTEST_WINDOW, SPLIT_GROWTH,
+};
+use crate::engine::statistics::{self, Border, Finding, Fit};
+
+/// A window with up to this many contacts for each member is fitted again and again. A denser one
+/// is left to the shorter windows, until all of it is new.
+const SPARSE: usize = 3;
+/// A long window has one in this many of its community's contacts.
+const LONG: usize = 8;
+/// How far from the fitted members a side is passed on to the others.
+const REACH: usize = 4;
+
+/// Each member's side, by its place, if that is known.
+struct Sides<'a> {
+    detectors: &'a Detectors<'a>,
+    cluster: ClusterId,
+    sides: Vec<Option<bool>>,
+}
+
+impl Sides<'_> {
+    fn of(&self, contact: &Contact) -> Option<[bool; 2]> {
+        let [a, b] = self.detectors.places(self.cluster, contact)?;
+        Some([self.sides[a as usize]?, self.sides[b as usize]?])
+    }
+
+    fn border<'c>(&self, contacts: impl IntoIterator<Item = &'c Contact>) -> Border {
+        let mut border = Border::default();
+        contacts.into_iter().filter_map(|of| self.of(of)).for_each(|sides| border.count(sides));
+        border
+    }
+
+    /// Gives each member that has none the side of most of its peers in these contacts.
+    fn spread(&mut self, contacts: &[Contact]) {
+        for _ in 0..REACH {
+            let mut votes = vec![None; self.sides.len()];
+            for [a, b] in contacts.iter().filter_map(|of| self.detectors.places(self.cluster, of)) {
+                for (voter, member) in [(a, b), (b, a)] {
+                    if let Some(side) = self.sides[voter as usize] {
+                        *votes[member as usize].get_or_insert(0) += if side { 1 } else { -1 };
+                    }
+                }
+            }
+            for (side, votes) in self.sides.iter_mut().zip(votes) {
+                *side = side.or(votes.map(|votes: i32| votes > 0));
+            }
+        }
+    }
+
+    fn members(&self, side: bool) -> Vec<ActorId> {
+        let members = self.detectors.network.members(self.cluster).iter().zip(&self.sides);
+        members.filter(|member| *member.1 == Some(side)).map(|member| *member.0).collect()
+    }
+}
+
+/// A cut that has passed, and how strongly.
+struct Cut {
+    strength: f64,
+    finding: Option<Finding>,
+    leavers: Vec<ActorId>,
+}
+
+impl Detectors<'_> {
+    /// Searches a community's windows: its newest 32 contacts, its newest 64, and so on.
+    pub(super) fn split(
+        &self,
+        cluster: ClusterId,
+        community: &Community,
+        every_window: bool,
+        bisector: &mut Bisector,
+    ) -> Option<Proposal> {
+        let (ledger, size) = (&self.evidence[cluster], self.network.members(cluster).len());
+        let contacts = ledger.inside.since(community.epoch);
+        // The ledger lacks what members did before they joined.
+        let from = ledger.from.max(community.epoch);
+        let history = LazyCell::new(|| Ledger::gather(self.network, cluster, from));
+
+        let (mut cuts, mut last) = (Vec::new(), None);
+        let lengths = (0..).map(|doublings| SHORTEST_WINDOW << doublings);
+        for length in lengths.take_while(|&length| length < contacts.len()) {
+            let period = if length <= SPARSE * size { length / REFIT } else { length };
+            let start = ledger.inside.step_at(ledger.inside.len() - length);
+            let is_due = every_window || ledger.is_due(period, self.now());
+            if !is_due || last.replace(start) == Some(start) {
+                continue;
+            }
+            let window = ledger.inside.since(start);
+            let edges = window.iter().filter_map(|contact| self.places(cluster, contact));
+            let seed = u64::from(self.now()) << 32 | length as u64;
+            let Some(bisection) = bisector.bisect(edges, size, FIT_MIXING, seed) else { continue };
+            let (fit, sides) = self.fit(cluster, bisection, window);
+            // A border too faint to pay for its members shows only over long stretches.
+            let is_long = LONG * length >= contacts.len();
+            let older = &contacts[..contacts.len() - window.len()];
+            if fit.score() > 0.0 || is_long && sides.border(older).mixing() <= APART {
+                cuts.extend(self.judge(community, &fit, sides, &history));
+            }
+        }
+        let rank = |cut: &Cut| (cut.finding.is_some(), cut.strength);
+        let best = cuts.into_iter().reduce(|a, b| if rank(&b) > rank(&a) { b } else { a })?;
+        Some(Proposal::Cut { leavers: best.leavers, finding: best.finding })
+    }
+
+    /// The places of a contact's actors, if both are still members.
+    #[inline]
+    fn places(&self, cluster: ClusterId, contact: &Contact) -> Option<[u32; 2]> {
+        let [a, b] = contact.actors.map(|actor| self.network.partition.seat(actor));
+        (a.cluster == cluster && b.cluster == cluster).then_some([a.place, b.place])
+    }
+
+    fn fit(&self, cluster: ClusterId, cut: Bisection, window: &[Contact]) -> (Fit, Sides<'_>) {
+        let sides = vec![None; self.network.members(cluster).len()];
+        let mut sides = Sides { detectors: self, cluster, sides };
+        cut.sides.into_iter().for_each(|(place, side)| sides.sides[place as usize] = Some(side));
+        let mut fit = Fit {
+            steps: self.now() + 1 - window[0].step,
+            all: sides.border(window),
+            cycles: cut.border,
+            cost: cut.cost,
+            dispersion: 1.0,
+        };
+        let blocks = window.chunks(window.len().div_ceil(BLOCKS)).map(|block| {
+            let border = sides.border(block);
+            (border.inside[fit.smaller()], border.inside[0] + border.inside[1] + border.across)
+        });
+        fit.dispersion = statistics::dispersion(blocks.collect::<Vec<_>>().into_iter());
+        (fit, sides)
+    }
+
+    /// Sets a cut against the contacts before those that it was fitted to.
+    fn judge(
+        &self,
+        community: &Community,
+        fit: &Fit,
+        mut sides: Sides<'_>,
+        history: &Ledger,
+    ) -> Option<Cut> {
+        let start = self.now() + 1 - fit.steps;
+        let (older, size) = (history.inside.during(0..start), sides.sides.len());
+        let mut steps = vec![Border::default(); start.saturating_sub(history.from) as usize];
+        for contacts in older.chunk_by(|a, b| a.step == b.step) {
+            steps[(start - 1 - contacts[0].step) as usize] = sides.border(contacts);
+        }
+        let split = statistics::split(fit, &steps, &self.scale);
+        let finding = split.filter(|finding| self.is_event(finding));
+        let is_new = fit.score() > self.scale.lower_bar(1.0)
+            && fit.growth(steps.into_iter().sum()) >= SPLIT_GROWTH;
+        let held_out = sides.border(ties(older, size));
+        // While a split is being proven, a correction would hide it.
+        let is_splitting =
+            split.is_some_and(|of| of.score >= 0.0 && self.began(&of) >= FIRST_STEPS);
+        let passes = match finding {
+            // Nobody has heard of a community that has had no record, so it cannot split.
+            Some(_) => community.record.is_some(),
+            None => is_new || !is_splitting && self.is_apart(held_out),
+        };
+        if !passes {
+            return None;
+        }
+
+        sides.spread(history.inside.during(finding.map_or(start, |of| self.began(&of))..Step::MAX));
+        sides.spread(&history.inside);
+        let modular = self.modular_mixing(self.network.partition[sides.cluster].volume);
+        let is_clear =
+            || sides.border(ties(&history.inside, size)).mixing() <= ALL_TOGETHER[0].max(modular);
+        let parts = [false, true].map(|side| sides.members(side));
+        // The id stays with the larger part of a split, and with the older part of a correction.
+        let seniority = sides.border(older).volumes();
+        let leaves = match finding {
+            Some(_) => usize::from(parts[1].len() < parts[0].len()),
+            None => usize::from(seniority[1] < seniority[0]),
+        };
+        let least = if finding.is_some() { self.least_size() } else { self.min_size() };
+        let is_large = parts.iter().all(|part| part.len() >= least);
+        let strength = fit.score().max(held_out.evidence(1.0));
+        (is_large && (finding.is_some() || is_new || is_clear())).then(|| Cut {
+            strength,
+            finding,
+            leavers: parts[leaves].clone(),
+        })
+    }
+
+    /// Whether ties that a cut was not fitted to prove it a border.
+    fn is_apart(&self, held_out: Border) -> bool {
+        held_out.mixing() <= APART
+            && held_out.evidence(1.0) > self.scale.lower_bar(CORRECTION)
+            && held_out.inside.iter().all(|&ties| ties >= LEAST_TIES)
+    }
+}

@@ -1,0 +1,83 @@
+//! Brings the published memberships and communities up to date.
+
+use super::cluster::ClusterId;
+use super::communities::Record;
+use super::graph::ActorId;
+use super::{Engine, describe};
+use crate::model::{Community, MEMBER_CAP, Measures, Membership, Output, Timestamp};
+
+/// A community whose members are the same is published again when a measure has moved this far.
+const DRIFT: f64 = 0.05;
+/// Its measures take a pass over its links. They are looked at once in this many steps, and when
+/// half of its contacts or members are new.
+const RENEWAL: u32 = 8;
+
+impl Engine {
+    /// After the `last` step of a stream, every record is exact.
+    pub(super) fn publish(&mut self, time: Timestamp, last: bool, out: &mut Vec<Output>) {
+        let mut moved = std::mem::take(&mut self.network.partition.moved);
+        moved.sort_unstable();
+        moved.dedup();
+        moved.into_iter().for_each(|actor| self.place(actor, time, out));
+        for cluster in self.register.clusters().collect::<Vec<_>>() {
+            self.describe(cluster, time, last, out);
+        }
+    }
+
+    /// Publishes where an actor is, unless that is known.
+    pub(super) fn place(&mut self, actor: ActorId, time: Timestamp, out: &mut Vec<Output>) {
+        let community = self.register.get(self.network.partition.of(actor)).map(|of| of.id);
+        if community != self.register.label(actor) {
+            self.register.relabel(actor, community);
+            let (actor, feed) = (self.network.graph.actors[actor].name.clone(), self.feed.clone());
+            out.push(Output::Membership(Membership { actor, feed, community, time }));
+        }
+    }
+
+    fn describe(
+        &mut self,
+        cluster: ClusterId,
+        time: Timestamp,
+        exact: bool,
+        out: &mut Vec<Output>,
+    ) {
+        let Some(community) = self.register.get_mut(cluster) else { return };
+        let (ledger, members) = (&self.evidence[cluster], self.network.members(cluster));
+        let (old, size) = (community.record.unwrap_or(Record::UNMEASURED), members.len() as u32);
+        if community.record.is_none() || old.size == 0 {
+            // Its first members have come from somewhere, and are no transfers.
+            community.baseline.transfers = 0;
+        }
+        let fresh = ledger.filed.abs_diff(old.measured);
+        let is_due = fresh > 0 && (self.network.graph.timeline.end()).is_multiple_of(RENEWAL)
+            || 2 * fresh >= ledger.inside.len().max(1) as u64
+            || 2 * size.abs_diff(old.size) >= size;
+        let mut new = Record { size, ..old };
+        if exact || is_due {
+            new.measured = ledger.filed;
+            new.measures = describe::measures(&self.network, cluster);
+        }
+        let has_drifted = drift(old.measures, new.measures) > if exact { 0.0 } else { DRIFT };
+        if !std::mem::take(&mut community.stale) && !has_drifted {
+            community.record = Some(Record { measures: old.measures, ..new });
+            return;
+        }
+        community.record = Some(new);
+        out.push(Output::Community(Box::new(Community {
+            community: community.id,
+            feed: self.feed.clone(),
+            time,
+            size,
+            members: describe::names(&self.network.graph, members, MEMBER_CAP),
+            since: community.since,
+            measures: new.measures,
+        })));
+    }
+}
+
+fn drift(old: Measures, new: Measures) -> f64 {
+    let values = |measures: Measures| {
+        [Some(measures.na), measures.sc, measures.hi].map(|value| value.unwrap_or(-1.0))
+    };
+    values(old).into_iter().zip(values(new)).map(|(old, new)| (old - new).abs()).fold(0.0, f64::max)
+}
