@@ -11,7 +11,7 @@ from statistics import mean, median
 
 import peer
 import streams
-from common import DATA, EDDYLINE
+from common import DATA, EDDYLINE, Row, print_table
 from scoring import KINDS, Said, Score, agreement, read_output, score
 from streams import Stream
 
@@ -27,8 +27,6 @@ PLANTED = {
 QUIET = {"quiet": "--change 0", "quiet, 2% turnover": "--change 0 --turnover 0.02"}
 GROUPED = {"highschool2013": 3_600, "workplace2015": 7_200, "r-sigs": 7_776_000}
 SHUFFLED = ("email-eu-core", "enron", "r-devel")
-
-Row = Iterable[object]
 
 
 @dataclass(frozen=True)
@@ -82,6 +80,15 @@ def planted_rows(bench: Bench) -> Iterator[Row]:
         yield name, f1(ours), delays(ours), f1(plain), f1(tuned), delays(tuned)
 
 
+def traffic_rows(bench: Bench) -> Iterator[Row]:
+    yield "Links for each actor and step", "F1", "Delay"
+    for before, after in ((5, 0.5), (0.5, 5), (1.5, 0.15), (0.15, 1.5)):
+        whole = bench.planted(f"--rate {max(before, after)}")
+        cases = (streams.thinned(case, bench.work / "in.csv", after < before) for case in whole)
+        scores = [score(bench.ours(case), case) for case in cases]
+        yield f"{before}, then {after}", f1(scores), delays(scores)
+
+
 def calm_rows(bench: Bench) -> Iterator[Row]:
     yield "Stream", "False alerts", "Peer, plain", "Peer, tuned"
     for name, flags in QUIET.items():
@@ -128,6 +135,7 @@ def curve_rows(bench: Bench) -> Iterator[Row]:
 
 TABLES = {
     "planted": planted_rows,
+    "traffic": traffic_rows,
     "calm": calm_rows,
     "groups": group_rows,
     "spliced": spliced_rows,
@@ -146,12 +154,7 @@ def main() -> None:
         seeds = range(args.first_seed, args.first_seed + 5)
         bench = Bench(args.binary, args.data, Path(work), seeds)
         for name in [args.only] if args.only else TABLES:
-            for at, row in enumerate(TABLES[name](bench)):
-                cells = list(map(str, row))
-                print("|", " | ".join(cells), "|", flush=True)
-                if at == 0:
-                    print("|---" + "|--:" * (len(cells) - 1) + "|")
-            print()
+            print_table(TABLES[name](bench))
 
 
 if __name__ == "__main__":

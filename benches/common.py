@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -11,6 +11,8 @@ from typing import IO
 ROOT = Path(__file__).resolve().parent.parent
 EDDYLINE = ROOT / "target/release/eddyline"
 DATA = ROOT.parent / "shared/data"
+
+Row = Iterable[object]
 
 
 @dataclass(frozen=True)
@@ -36,3 +38,13 @@ def measure(
     if status != 0:
         sys.exit(f"{' '.join(command)} failed: {complaint}")
     return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def print_table(rows: Iterable[Row]) -> None:
+    """Prints Markdown, a row at a time. The first row is the header."""
+    for at, row in enumerate(rows):
+        cells = list(map(str, row))
+        print("|", " | ".join(cells), "|", flush=True)
+        if at == 0:
+            print("|---" + "|--:" * (len(cells) - 1) + "|")
+    print()

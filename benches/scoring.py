@@ -41,21 +41,25 @@ class Score:
         return 2 * self.found / (self.found + self.false + self.planted)
 
 
+def read_records(path: Path) -> list[dict[str, Any]]:
+    """An output file's records, with each `time` in Unix seconds."""
+    lines = map(json.loads, path.read_text().splitlines())
+    return [line | {"time": datetime.fromisoformat(line["time"]).timestamp()} for line in lines]
+
+
 def read_output(out: Path, stream: Stream) -> Said:
     """What `eddyline replay` wrote."""
 
-    def records(name: str) -> list[tuple[float, dict[str, Any]]]:
-        lines = map(json.loads, (out / f"{name}.jsonl").read_text().splitlines())
-        return [(datetime.fromisoformat(line["time"]).timestamp(), line) for line in lines]
-
-    def change(time: float, event: dict[str, Any]) -> Change:
+    def change(event: dict[str, Any]) -> Change:
         side = event["after" if event["type"] in ("merge", "form") else "before"]
         actors = frozenset(actor for part in side for actor in part["members"])
-        return Change(event["type"], math.ceil((time - stream.epoch) / stream.step) - 1, actors)
+        step = math.ceil((event["time"] - stream.epoch) / stream.step) - 1
+        return Change(event["type"], step, actors)
 
+    events, memberships = (read_records(out / f"{of}.jsonl") for of in ("events", "memberships"))
     return Said(
-        [change(*record) for record in records("events")],
-        [(time, line["actor"], line["community"]) for time, line in records("memberships")],
+        list(map(change, events)),
+        [(line["time"], line["actor"], line["community"]) for line in memberships],
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import subprocess
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +52,14 @@ def planted(binary: Path, out: Path, flags: str) -> Stream:
         for event in truth["events"]
     ]
     return Stream(out / "events.jsonl", epoch=truth["epoch"], changes=changes)
+
+
+def thinned(source: Stream, out: Path, falls: bool) -> Stream:
+    """Keeps one link in ten from step 40 on or, unless traffic `falls`, until then."""
+    links = read_links(source.path)
+    is_late = links.source_time >= source.epoch + 40 * source.step
+    links[(is_late != falls) | (links.index % 10 == 0)].to_csv(out, index=False)
+    return replace(source, path=out)
 
 
 def real(data: Path, name: str, step: int) -> Stream:
