@@ -15,7 +15,7 @@ pub struct EngineFlags {
     /// How often local moves run [default: 1/1440 of a step]
     #[arg(long, env = "EDDYLINE_TICK", value_name = "DURATION")]
     pub tick: Option<Span>,
-    /// How many steps with traffic the graph holds [default: 8]
+    /// How many steps with traffic are remembered at the least, and may be late [default: 8]
     #[arg(long, env = "EDDYLINE_WINDOW", value_name = "STEPS")]
     pub window: Option<u32>,
     /// Above 1 reports sooner and errs more often; below 1, the reverse [default: 1]

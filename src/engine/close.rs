@@ -104,10 +104,10 @@ impl Engine {
             sensitivity: settings.sensitivity,
         };
         let mut again: Option<Vec<ClusterId>> = None;
-        let mut events = register.events;
+        let mut had_event = false;
         for _ in 0..ROUNDS {
             // A part that has just left may be joining another, which local moves would hide.
-            if std::mem::replace(&mut events, register.events) == register.events {
+            if !had_event {
                 stats.visits += network.settle(settings.resolution(), |_| ());
             }
             let detectors = Detectors { network, evidence, register, settings, scale };
@@ -115,15 +115,16 @@ impl Engine {
             if proposals.is_empty() {
                 return;
             }
-            let step = settings.step;
+            let (step, events) = (settings.step, register.events);
             let mut writer = Writer { network, evidence, register, feed, step, scale, time, out };
             again = Some(writer.apply(proposals));
+            had_event = register.events > events;
         }
     }
 
     /// Frees the slots of empty clusters.
     fn recycle(&mut self) {
-        self.network.partition.recycle();
+        self.network.partition.recycle(|cluster| self.register.get(cluster).is_some());
         for &cluster in &self.network.partition.free {
             self.evidence.clear(cluster);
         }

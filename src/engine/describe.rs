@@ -33,6 +33,7 @@ pub fn baseline(network: &Network, ledger: &Ledger, cluster: ClusterId) -> Basel
         members: names(&network.graph, members, MEMBER_CAP),
         period: ledger.period(timeline, first..timeline.now() + 1),
         transfers: 0,
+        has_shrunk: false,
     }
 }
 

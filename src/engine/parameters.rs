@@ -146,7 +146,7 @@ pub const ABSENT: f64 = 0.25;
 pub const RISEN: f64 = 0.5;
 /// if those who have met since had under this share among themselves. A steady list has a third.
 pub const STRANGERS: f64 = 0.13;
-/// A dissolve leaves under this share of a community's cohesion. With more, it has only shrunk.
+/// After a dissolve, cohesion is under this share of the usual contacts. More is only a shrink.
 pub const GONE: f64 = 0.2;
 /// Its cohesion is its contacts inside, less this much for each one outside. When a list closes,
 /// its helpers go on elsewhere, and still meet there.
@@ -155,6 +155,8 @@ pub const OUTSIDE_WEIGHT: f64 = 0.4;
 pub const FALLEN: f64 = 0.5;
 /// Members who still meet this share as often as they did, in whichever cluster, have not dissolved.
 pub const STILL_MEETING: f64 = 0.35;
+/// Nor have those who are back at half their rate, with more contacts than a thread has.
+pub const COMEBACK: f64 = 10.0;
 /// A feed's volatility is taken for this much at most. Past it, lists are rising and falling.
 pub const MOST_VOLATILITY: f64 = 4.0;
 /// A fall is measured against this many contacts before it, or twice its own length.

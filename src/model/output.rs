@@ -175,7 +175,7 @@ pub struct Evidence {
     pub ties: Vec<Tie>,
 }
 
-/// Links over some steps. Repeats of a link within a step count once.
+/// Contacts over some steps. A pair's links in quick succession count once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct LinkCounts {
     /// How many steps with traffic this covers.
@@ -215,7 +215,7 @@ pub struct Community {
     pub members: Vec<Name>,
     /// When it was first published.
     pub since: Timestamp,
-    /// NA, SC and HI over the window.
+    /// NA, SC and HI over the links that it remembers.
     #[serde(flatten)]
     pub measures: Measures,
 }

@@ -72,7 +72,15 @@ impl Run {
                     assert!(!self.ended.contains(&community.community), "an id was used again");
                     self.communities.insert(community.community, (**community).clone());
                 }
-                Output::Ended { community, .. } => {
+                Output::Ended { community, time, heir, .. } => {
+                    let dissolves = |event: &Event| {
+                        (event.kind, event.time, event.community())
+                            == (EventKind::Dissolve, *time, Some(*community))
+                    };
+                    assert!(
+                        heir.is_some() != self.events().any(dissolves),
+                        "{community} needs an heir or a dissolve"
+                    );
                     self.communities.remove(community);
                     assert!(self.ended.insert(*community), "{community} ended twice");
                 }

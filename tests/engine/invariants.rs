@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use eddyline::analysis::{Graph, Partition};
 use eddyline::engine::modularity::{Objective, Tally};
 use eddyline::engine::{Engine, Settings};
-use eddyline::model::{Record, Timestamp};
-use eddyline::synth::{Plan, Planted};
+use eddyline::model::{EventKind, Record, Timestamp};
+use eddyline::synth::{Change, Plan, Planted};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::harness::{DAY, Run, day, mingled};
+use crate::harness::{DAY, Run, day, mingled, story};
 
 /// Any form of record among a few actors, mostly in groups of ten, at a time that mostly advances.
 fn records() -> impl Strategy<Value = Vec<Record<'static>>> {
@@ -125,4 +125,21 @@ fn a_restored_engine_raises_the_same_events() {
     broken.finish();
     assert!(whole.events().count() > 10);
     assert_eq!(whole.outputs, broken.outputs);
+}
+
+#[test]
+fn the_detectors_section_of_another_version_is_rebuilt_from_the_links() {
+    let mut stream = story(40, &[(28, Change::Merge(0, 1))]);
+    let mut run = Run::new(Settings::default());
+    run.push(stream.by_ref().take(25).flatten());
+    let members = run.memberships.clone();
+    let mut bytes = postcard::to_stdvec(&run.engine).unwrap();
+    // The section's version is the last byte.
+    *bytes.last_mut().unwrap() += 1;
+    run.engine = postcard::from_bytes(&bytes).unwrap();
+    run.engine.check().unwrap();
+    run.push(stream.by_ref().take(3).flatten());
+    assert_eq!(run.memberships, members);
+    run.push(stream.by_ref().flatten());
+    assert_eq!(run.only(EventKind::Merge).evidence.began, stream.truth().start(28));
 }

@@ -82,6 +82,27 @@ fn a_group_with_a_rhythm_is_reported_only_when_it_breaks_it() {
 }
 
 #[test]
+fn a_season_in_which_every_group_plays_the_others_raises_nothing() {
+    let steps = (0..).zip(dense(&[30; 8], 45, &[]));
+    let run = Run::of(steps.flat_map(|(step, mut links)| {
+        for (index, link) in links.iter_mut().enumerate().filter(|_| (20..28).contains(&step)) {
+            link.targets[0] = format!("a{}", (index * 37 + step * 101) % 240).into();
+        }
+        links
+    }));
+    assert_eq!((run.kinds(), run.communities.len()), (vec![], 8));
+}
+
+#[test]
+fn an_outage_of_a_year_teaches_no_patience() {
+    let run = Run::of((0..360).flat_map(|step| {
+        let size = if step < 20 || (320..350).contains(&step) { 10 } else { 0 };
+        mingled([clique("a", 8, day(step)), clique("b", size, day(step))].concat())
+    }));
+    assert_eq!(run.kinds(), [Dissolve, Resume, Dissolve]);
+}
+
+#[test]
 fn old_groups_outlive_a_flood_of_new_ones() {
     let groups = |step| {
         (0..if step < 20 { 4 } else { 80 })
@@ -90,6 +111,12 @@ fn old_groups_outlive_a_flood_of_new_ones() {
     let run = Run::of((0..32).map(groups).flat_map(mingled));
     assert_eq!(run.kinds(), [Form; 76]);
     assert_eq!(run.communities.len(), 80);
+}
+
+#[test]
+fn a_thousand_contacts_are_enough_in_one_day() {
+    let (run, truth) = play(dense(&[600, 400, 300], 12, &[(10, Change::Dissolve(0))]));
+    assert_eq!(run.only(Dissolve).time, truth.start(11));
 }
 
 #[test]

@@ -59,7 +59,7 @@ impl Engine {
                 living.remove(&id);
                 continue;
             };
-            self.register.dormant.remove(&id);
+            self.register.wake(id);
             let community = living.entry(id).or_insert_with(|| Community::new(id, since, now));
             (community.since, community.stale) = (since, false);
             community.record = Some(Record { size, measures, measured: 0 });
@@ -78,16 +78,16 @@ impl Engine {
         let began: Step =
             timeline.step_from(self.settings.step.index(event.evidence.began)).min(now);
         for part in event.before.iter().filter(|_| event.kind == EventKind::Dissolve) {
-            if let Some(Community { since, rhythm, .. }) = living.remove(&part.community) {
+            if let Some(Community { since, .. }) = living.remove(&part.community) {
                 let members = part.members.iter().map(|name| (name.clone(), 1)).collect();
-                let dormant = Dormant { since, silent: began, rhythm };
+                let dormant = Dormant { since, silent: began };
                 self.register.lay_to_rest(part.community, dormant, members);
             }
         }
         for id in event.after.iter().map(|part| part.community) {
             let community = living.entry(id).or_insert_with(|| Community::new(id, event.time, now));
             community.epoch = began;
-            if let Some(dormant) = self.register.dormant.remove(&id) {
+            if let Some(dormant) = self.register.wake(id) {
                 community.rhythm = Some(Rhythm::after(&dormant, began));
             }
         }

@@ -61,6 +61,8 @@ pub fn engine(stored: v2::Engine) -> Result<Engine, Inconsistency> {
         }
         _ => {
             engine.check()?;
+            // Until the next step, nothing is known of what a hub is here.
+            engine.network.graph.habits.hub_peers = u32::MAX;
             engine.rebuild_evidence();
         }
     }
@@ -134,9 +136,7 @@ fn register(stored: v2::Register, clusters: usize) -> Result<Register, Inconsist
         }
         register.insert(ClusterId(of.cluster), community(of));
     }
-    let dormant = |v2::Dormant { id, since, silent, rhythm: habit }| {
-        (CommunityId(id), Dormant { since, silent, rhythm: habit.map(rhythm) })
-    };
+    let dormant = |v2::Dormant { id, since, silent }| (CommunityId(id), Dormant { since, silent });
     let former = |(name, id, share)| (name, (CommunityId(id), share));
     register.dormant = stored.dormant.into_iter().map(dormant).collect();
     register.former = stored.former.into_iter().map(former).collect();
@@ -147,7 +147,8 @@ fn register(stored: v2::Register, clusters: usize) -> Result<Register, Inconsist
 
 fn community(stored: v2::Community) -> Community {
     let v2::Community { id, since, watched, epoch, proven, rising, record, stale, .. } = stored;
-    let v2::Baseline { provisional, size, members, period, transfers } = stored.baseline;
+    let v2::Baseline { provisional, size, members, period, transfers, has_shrunk } =
+        stored.baseline;
     let [steps, inside, outside, rest] = period;
     let period = Period { steps, inside, outside, rest };
     Community {
@@ -158,7 +159,7 @@ fn community(stored: v2::Community) -> Community {
         proven,
         rising,
         rhythm: stored.rhythm.map(rhythm),
-        baseline: Baseline { provisional, size, members, period, transfers },
+        baseline: Baseline { provisional, size, members, period, transfers, has_shrunk },
         record: record.map(|(size, of, measured)| Record {
             size,
             measures: measures(of),

@@ -109,7 +109,6 @@ fn register(register: &Register) -> v2::Register {
         id: id.0,
         since: of.since,
         silent: of.silent,
-        rhythm: of.rhythm.map(rhythm),
     });
     let former = register.former.iter().map(|(name, &(id, share))| (name.clone(), id.0, share));
     v2::Register {
@@ -125,7 +124,8 @@ fn register(register: &Register) -> v2::Register {
 
 fn community(cluster: ClusterId, community: &Community) -> v2::Community {
     let &Community { id, since, watched, epoch, proven, rising, record, stale, .. } = community;
-    let Baseline { provisional, size, ref members, period, transfers } = community.baseline;
+    let Baseline { provisional, size, ref members, period, transfers, has_shrunk } =
+        community.baseline;
     let period = [period.steps, period.inside, period.outside, period.rest];
     v2::Community {
         cluster: cluster.0,
@@ -136,7 +136,14 @@ fn community(cluster: ClusterId, community: &Community) -> v2::Community {
         proven,
         rising,
         rhythm: community.rhythm.map(rhythm),
-        baseline: v2::Baseline { provisional, size, members: members.clone(), period, transfers },
+        baseline: v2::Baseline {
+            provisional,
+            size,
+            members: members.clone(),
+            period,
+            transfers,
+            has_shrunk,
+        },
         record: record
             .map(|of| (of.size, (of.measures.na, of.measures.sc, of.measures.hi), of.measured)),
         stale,

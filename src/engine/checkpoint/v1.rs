@@ -201,7 +201,7 @@ pub struct Dormant {
     pub silent: u64,
     _dissolved: u64,
     _presence: f64,
-    pub rhythm: Option<Rhythm>,
+    _rhythm: Option<Rhythm>,
     pub members: Vec<u32>,
 }
 

@@ -101,6 +101,7 @@ pub struct Baseline {
     /// Steps, and contacts inside, outside and in the rest of the feed.
     pub period: [f64; 4],
     pub transfers: i32,
+    pub has_shrunk: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -108,7 +109,6 @@ pub struct Dormant {
     pub id: u64,
     pub since: Timestamp,
     pub silent: u32,
-    pub rhythm: Option<Rhythm>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -124,8 +124,8 @@ impl Bisector {
         let mut left = self.degrees.clone();
         for mut leaf in 0..self.names.len() as u32 {
             while left[leaf as usize] == 1 {
-                let stems = self.neighbours(leaf).iter();
-                let Some(&stem) = stems.into_iter().find(|&&node| left[node as usize] > 0) else {
+                let mut stems = self.neighbours(leaf).iter();
+                let Some(&stem) = stems.find(|&&node| left[node as usize] > 0) else {
                     break;
                 };
                 left[leaf as usize] = 0;

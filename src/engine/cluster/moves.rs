@@ -88,7 +88,7 @@ impl Network {
     }
 
     /// Moves a whole group, and queues it for local moves.
-    pub fn transfer(&mut self, actors: &[ActorId], to: ClusterId) {
+    fn transfer(&mut self, actors: &[ActorId], to: ClusterId) {
         for &id in actors {
             self.relocate(id, to);
             self.frontier.push(id.0);

@@ -155,11 +155,11 @@ impl Partition {
         self.volume = self.volume.wrapping_add_signed(change);
     }
 
-    /// Lets the slots of empty clusters be used again. No community may be in one.
-    pub fn recycle(&mut self) {
+    /// Lets the slots of empty clusters be used again, unless they are still `needed`.
+    pub fn recycle(&mut self, needed: impl Fn(ClusterId) -> bool) {
         self.free.clear();
         for (index, cluster) in self.clusters.iter_mut().enumerate().skip(1).rev() {
-            if cluster.members.is_empty() {
+            if cluster.members.is_empty() && !needed(ClusterId(index as u32)) {
                 *cluster = Cluster::default();
                 self.free.push(ClusterId(index as u32));
             }

@@ -116,9 +116,9 @@ impl Writer<'_> {
         }
     }
 
-    /// The evidence for a grow or a shrink. The links of a `baseline` may be long forgotten, and the
-    /// change is carried by those who came or went.
-    pub(super) fn evidence_for_resize(
+    /// The evidence for a change from a `baseline`, whose links may be long forgotten. It is
+    /// carried by those who came or went.
+    pub(super) fn evidence_against(
         &self,
         kind: EventKind,
         members: &[ActorId],

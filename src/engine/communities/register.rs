@@ -33,7 +33,7 @@ pub struct Community {
 /// A community's habit of pausing.
 #[derive(Clone, Copy, Debug)]
 pub struct Rhythm {
-    /// The longest pause that it has come back from, in steps.
+    /// The last pause that it has resumed from, in steps.
     pub pause: u32,
     /// The last step in which it kept to the habit.
     pub seen: Step,
@@ -52,6 +52,8 @@ pub struct Baseline {
     pub period: Period,
     /// How many more members have come from other communities than have left for them.
     pub transfers: i32,
+    /// Whether it was taken at a shrink.
+    pub has_shrunk: bool,
 }
 
 /// The figures in a community's record.
@@ -69,7 +71,6 @@ pub struct Dormant {
     pub since: Timestamp,
     /// The step in which it fell silent.
     pub silent: Step,
-    pub rhythm: Option<Rhythm>,
 }
 
 /// One feed's communities, living and dormant.
@@ -95,8 +96,7 @@ pub struct Register {
 impl Rhythm {
     /// The habit of a dormant community that has come back in this step.
     pub fn after(dormant: &Dormant, returned: Step) -> Self {
-        let longest = dormant.rhythm.map_or(0, |rhythm| rhythm.pause);
-        Self { pause: longest.max(returned.saturating_sub(dormant.silent)), seen: returned }
+        Self { pause: returned.saturating_sub(dormant.silent), seen: returned }
     }
 }
 
@@ -210,6 +210,13 @@ impl Register {
         self.dormant.insert(id, dormant);
     }
 
+    /// Takes a community that resumes from among the dormant.
+    pub fn wake(&mut self, id: CommunityId) -> Option<Dormant> {
+        let dormant = self.dormant.remove(&id)?;
+        self.former.retain(|_, (of, _)| *of != id);
+        Some(dormant)
+    }
+
     /// Forgets the dormant communities that fell silent before `horizon`.
     pub fn forget(&mut self, horizon: Step) {
         if self.dormant.extract_if(.., |_, dormant| dormant.silent < horizon).count() > 0 {
@@ -230,6 +237,7 @@ impl Register {
                 && (1..network.partition.slots()).contains(&cluster.index())
         };
         self.clusters.iter().all(is_sound)
+            && network.partition.free.iter().all(|&cluster| self.get(cluster).is_none())
             && self.communities.iter().flatten().count() == self.clusters.len()
             && self.clusters.keys().chain(self.dormant.keys()).all(|id| id.0 <= self.ids)
             && self.dormant.values().all(|dormant| dormant.silent < end)

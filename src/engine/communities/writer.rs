@@ -1,13 +1,18 @@
 //! Carries out proposals.
 
+use std::collections::BTreeMap;
+
 use super::{Baseline, Community, Dormant, Register, Rhythm};
 use crate::engine::cluster::{ClusterId, Network};
 use crate::engine::describe;
 use crate::engine::detect::{Identity, Proposal};
-use crate::engine::evidence::Evidence;
+use crate::engine::evidence::{Evidence, Ledger};
 use crate::engine::graph::{ActorId, Step};
 use crate::engine::statistics::{Finding, Period, Scale};
 use crate::model::{CommunityId, EventKind, Name, Output, Part, Span, Timestamp};
+
+/// The ledgers of threads that have joined each community. A busy one takes them in all at once.
+type Threads = BTreeMap<ClusterId, BTreeMap<ClusterId, Ledger>>;
 
 /// All that the proposals of one step's close may change.
 pub struct Writer<'a> {
@@ -28,7 +33,12 @@ impl Writer<'_> {
     pub fn apply(&mut self, proposals: Vec<(ClusterId, Proposal)>) -> Vec<ClusterId> {
         let mut reshaped = foldhash::HashSet::default();
         let mut again = Vec::new();
+        let mut threads = Threads::new();
         for (cluster, proposal) in proposals {
+            let is_thread = self.register.proven(cluster).is_none();
+            if !is_thread {
+                self.file(std::mem::take(&mut threads));
+            }
             let is_outdated = match proposal {
                 Proposal::Join { into, finding } => {
                     self.network.members(into).is_empty()
@@ -38,16 +48,28 @@ impl Writer<'_> {
             };
             if is_outdated || reshaped.contains(&cluster) {
                 again.push(cluster);
+            } else if let Proposal::Join { into, .. } = proposal
+                && is_thread
+                && self.register.proven(into).is_some()
+            {
+                // A community that takes in a thread is as it was.
+                let ledger = self.hand_over(cluster, into);
+                threads.entry(into).or_default().insert(cluster, ledger);
             } else {
                 let changed = self.carry_out(cluster, proposal);
                 reshaped.extend(changed.iter().copied());
                 again.extend(changed);
             }
         }
+        self.file(threads);
         again
     }
 
-    /// Returns the clusters that it reshaped. A community that takes in a thread is as it was.
+    fn file(&mut self, threads: Threads) {
+        threads.into_iter().for_each(|(into, ledgers)| self.evidence[into].absorb(into, ledgers));
+    }
+
+    /// Returns the clusters that it reshaped.
     fn carry_out(&mut self, cluster: ClusterId, proposal: Proposal) -> Vec<ClusterId> {
         match proposal {
             Proposal::Promote => {
@@ -55,13 +77,11 @@ impl Writer<'_> {
                 vec![cluster]
             }
             Proposal::Join { into, finding } => {
-                let is_thread = self.register.proven(cluster).is_none();
                 match finding {
                     Some(finding) => self.merge([cluster, into], &finding),
                     None => self.join(cluster, into),
                 }
-                let is_reshaped = !is_thread || self.register.proven(into).is_none();
-                if is_reshaped { vec![cluster, into] } else { Vec::new() }
+                vec![cluster, into]
             }
             Proposal::Cut { leavers, finding } => {
                 vec![cluster, self.cut(cluster, &leavers, finding)]
@@ -132,13 +152,18 @@ impl Writer<'_> {
     }
 
     fn join(&mut self, cluster: ClusterId, into: ClusterId) {
+        let ledger = self.hand_over(cluster, into);
+        self.evidence[into].absorb(into, [(cluster, ledger)].into());
+    }
+
+    /// Moves a cluster's members into another, and returns its ledger.
+    fn hand_over(&mut self, cluster: ClusterId, into: ClusterId) -> Ledger {
         match self.register.get(into) {
             Some(heir) => _ = self.end(cluster, Some(heir.id)),
             None => self.register.remove(cluster).into_iter().for_each(|of| self.enter(into, of)),
         }
         self.network.absorb(cluster, into);
-        let ledger = std::mem::take(&mut self.evidence[cluster]);
-        self.evidence[into].absorb(ledger, [into, cluster]);
+        std::mem::take(&mut self.evidence[cluster])
     }
 
     /// The part that had more members keeps its id.
@@ -203,14 +228,17 @@ impl Writer<'_> {
     }
 
     fn dissolve(&mut self, cluster: ClusterId, members: &[ActorId], finding: &Finding) {
-        let evidence = self.evidence_for(EventKind::Dissolve, &[members], finding);
+        let evidence = match self.register.get(cluster).filter(|_| finding.base == 0) {
+            Some(of) => self.evidence_against(EventKind::Dissolve, members, &of.baseline, finding),
+            None => self.evidence_for(EventKind::Dissolve, &[members], finding),
+        };
         let before = vec![self.part(cluster, members)];
         self.announce(EventKind::Dissolve, [before, Vec::new()], finding, evidence);
-        let Some(Community { id, since, rhythm, .. }) = self.end(cluster, None) else { return };
+        let Some(Community { id, since, .. }) = self.end(cluster, None) else { return };
         let silent = self.began(finding);
         let members = members.iter().map(|&id| &self.network.graph.actors[id]);
         let members = members.map(|actor| (actor.name.clone(), actor.strength)).collect();
-        self.register.lay_to_rest(id, Dormant { since, silent, rhythm }, members);
+        self.register.lay_to_rest(id, Dormant { since, silent }, members);
 
         // Its old links would make it a cluster again.
         self.network.expire_cluster(cluster, silent);
@@ -223,7 +251,7 @@ impl Writer<'_> {
     fn form(&mut self, cluster: ClusterId, identity: Identity, finding: &Finding) {
         let (now, began) = (self.now(), self.began(finding));
         let dormant = match identity {
-            Identity::Dormant(id) => self.register.dormant.remove(&id).map(|of| (id, of)),
+            Identity::Dormant(id) => self.register.wake(id).map(|of| (id, of)),
             _ => None,
         };
         let kind = if dormant.is_some() { EventKind::Resume } else { EventKind::Form };
@@ -252,10 +280,11 @@ impl Writer<'_> {
     fn resize(&mut self, cluster: ClusterId, kind: EventKind, period: Period, finding: &Finding) {
         let new = describe::baseline(self.network, &self.evidence[cluster], cluster);
         let Some(community) = self.register.get_mut(cluster) else { return };
-        let new = Baseline { provisional: None, period, ..new };
+        let new =
+            Baseline { provisional: None, period, has_shrunk: kind == EventKind::Shrink, ..new };
         let (id, old) = (community.id, std::mem::replace(&mut community.baseline, new));
         let members = self.network.members(cluster);
-        let evidence = self.evidence_for_resize(kind, members, &old, finding);
+        let evidence = self.evidence_against(kind, members, &old, finding);
         let before = Part { community: id, size: old.size, members: old.members };
         self.announce(kind, [vec![before], vec![self.part(cluster, members)]], finding, evidence);
     }

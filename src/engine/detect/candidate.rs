@@ -55,21 +55,24 @@ impl Detectors<'_> {
         let cycles = (inside + 1.0 - size as f64).max(0.0);
         let ties_per_weight = (2.0 * inside + outside) / partition[id].volume as f64;
 
-        let mixing = |(other, across): (u32, u64)| {
+        let open_border = |(other, across): (u32, u64)| {
             let (other, across) = (ClusterId(other), across as f64);
             let volume = partition[other].volume;
-            let mixing = |own: f64| across / own + across / (volume as f64 * ties_per_weight);
-            let gains = across >= (2.0 * cycles + outside) * self.modular_mixing(volume);
-            let fitted = mixing(2.0 * inside + outside);
-            let is_firm = if self.is_established(other) {
+            let mixing =
+                |own_ends: f64| across / own_ends + across / (volume as f64 * ties_per_weight);
+            let (fitted, beyond_tree) =
+                (mixing(2.0 * inside + outside), mixing(2.0 * cycles + across));
+            let modularity_gains = across >= (2.0 * cycles + outside) * self.modular_mixing(volume);
+            let is_no_mere_visit = if self.is_established(other) {
                 has_stopped || across >= FOLD_CONTACTS.max(FOLD_SHARE * inside)
             } else {
                 across >= FOLD_CONTACTS || fitted >= FOLD_MIXING
             };
-            let is_open = mixing(2.0 * cycles + across) >= FOLD_MIXING;
-            (gains && is_open && is_firm).then_some((fitted, other))
+            (beyond_tree >= FOLD_MIXING && modularity_gains && is_no_mere_visit)
+                .then_some((fitted, other))
         };
-        tally.iter().filter_map(mixing).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
+        let closest = tally.iter().filter_map(open_border).max_by(|a, b| a.0.total_cmp(&b.0));
+        closest.map(|(_, other)| other)
     }
 
     /// Whether a cluster has been a community for longer than a thread lasts.

@@ -13,7 +13,8 @@ impl Detectors<'_> {
     /// Drops the proposals that a holiday would explain.
     pub(super) fn wait_for_holidays(&self, proposals: &mut Vec<(ClusterId, Proposal)>) {
         let mut holidays = BTreeMap::new();
-        proposals.retain(|(_, proposal)| match proposal {
+        proposals.retain(|(cluster, proposal)| match proposal {
+            _ if self.is_empty(*cluster) => true,
             Proposal::Dissolve { finding, .. } | Proposal::Join { finding: Some(finding), .. } => {
                 !*holidays.entry(self.began(finding)).or_insert_with_key(|&at| self.is_holiday(at))
             }

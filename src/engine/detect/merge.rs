@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::ties::ties;
+use super::ties::sieve;
 use super::{Detectors, Proposal};
 use crate::engine::cluster::ClusterId;
 use crate::engine::communities::Community;
 use crate::engine::evidence::Contact;
 use crate::engine::graph::Step;
 use crate::engine::modularity::Tally;
-use crate::engine::parameters::{ALL_TOGETHER, CROSSERS, FIRST_STEPS, TOGETHER};
+use crate::engine::parameters::{ALL_TOGETHER, CROSSERS, FIRST_STEPS, REFIT, TOGETHER};
 use crate::engine::statistics::{self, Border, Finding, Scale};
 
 /// No test can pass with fewer contacts across than this,
@@ -27,6 +27,15 @@ struct Watched<'a> {
     across: Vec<Contact>,
 }
 
+impl Watched<'_> {
+    /// Each contact, and the sides of its actors.
+    fn by_side(&self) -> impl Iterator<Item = (&Contact, [bool; 2])> {
+        let lists = [self.inside[0], self.inside[1], &self.across];
+        let lists = lists.into_iter().zip([[false; 2], [true; 2], [false, true]]);
+        lists.flat_map(|(list, sides)| list.iter().map(move |contact| (contact, sides)))
+    }
+}
+
 impl Detectors<'_> {
     /// Tests a community's borders with larger ones. A merge may still be short of the bar.
     pub(super) fn merge(
@@ -36,20 +45,25 @@ impl Detectors<'_> {
         tally: &mut Tally,
     ) -> Option<Proposal> {
         self.suspects(cluster, community, tally).into_iter().find_map(|(other, watched)| {
-            let from = (watched.max(community.watched))
-                .max(self.evidence[cluster].from.max(self.evidence[other].from))
-                .max(self.timeline().horizon);
-            let outside = self.evidence[cluster].outside.since(from).iter();
-            let contacts = Watched {
-                from,
-                inside: [cluster, other].map(|side| self.evidence[side].inside.since(from)),
-                across: outside.filter(|of| self.far_side(of) == other).copied().collect(),
-            };
-            let change = self.test(&contacts).filter(|of| self.began(of) >= FIRST_STEPS);
-            // While a merge is being proven, a correction would hide it.
-            (change.is_some() || self.is_one([cluster, other], &contacts))
-                .then_some(Proposal::Join { into: other, finding: change })
+            let own = watched.max(community.watched).max(self.evidence[cluster].from);
+            let both = self.watch([cluster, other], own.max(self.evidence[other].from));
+            let finding = self.test(&both).filter(|of| self.began(of) >= FIRST_STEPS);
+            // While a merge is being proven, a correction would hide it. And what the busier has
+            // forgotten still shows that the quieter had a border.
+            let joins = finding.is_some()
+                || self.is_one([cluster, other], &self.watch([cluster, other], own));
+            joins.then_some(Proposal::Join { into: other, finding })
         })
+    }
+
+    fn watch(&self, [cluster, other]: [ClusterId; 2], from: Step) -> Watched<'_> {
+        let from = from.max(self.timeline().horizon);
+        let outside = self.evidence[cluster].outside.since(from).iter();
+        Watched {
+            from,
+            inside: [cluster, other].map(|side| self.evidence[side].inside.since(from)),
+            across: outside.filter(|of| self.far_side(of) == other).copied().collect(),
+        }
     }
 
     /// The community that a contact led to or, if that has ended since, the peer's cluster.
@@ -102,11 +116,8 @@ impl Detectors<'_> {
     fn test(&self, contacts: &Watched<'_>) -> Option<Finding> {
         let now = self.now();
         let mut steps = vec![Border::default(); (now + 1).saturating_sub(contacts.from) as usize];
-        let sides = [[false; 2], [true; 2], [false, true]];
-        let lists = [contacts.inside[0], contacts.inside[1], &contacts.across];
-        for (sides, list) in sides.into_iter().zip(lists) {
-            let held_out = list.iter().filter(|contact| contact.held_out);
-            held_out.for_each(|contact| steps[(now - contact.step) as usize].count(sides));
+        for (contact, sides) in contacts.by_side().filter(|(contact, _)| contact.held_out) {
+            steps[(now - contact.step) as usize].count(sides);
         }
         let feed =
             (contacts.from..=now).rev().map(|of| self.timeline().contacts(of..of + 1) as f64);
@@ -137,24 +148,20 @@ impl Detectors<'_> {
         Some(of_side(0)?.max(of_side(1)?))
     }
 
-    /// Whether the two have had no border for as long as they have been watched.
+    /// Whether the two have had no border for as long as they have been watched. It is tested
+    /// as often as a cut is refitted.
     fn is_one(&self, pair: [ClusterId; 2], contacts: &Watched<'_>) -> bool {
         let fresh = contacts.across.iter().rev().take_while(|of| of.step == self.now()).count();
-        // It is tested each time that the contacts across have grown by about an eighth.
-        if contacts.across.len() % (contacts.across.len().next_power_of_two() / 8).max(1) >= fresh {
+        let period = contacts.across.len().next_power_of_two().div_ceil(REFIT);
+        if contacts.across.len() % period >= fresh {
             return false;
         }
-        let mut all: Vec<_> = contacts.inside.concat();
-        let (first, second) = all.split_at_mut(contacts.inside[0].len());
-        first.iter_mut().for_each(|contact| contact.other = pair[0]);
-        second.iter_mut().for_each(|contact| contact.other = pair[1]);
-        all.extend(contacts.across.iter().map(|&of| Contact { other: ClusterId::NOWHERE, ..of }));
-        all.sort_by_key(|contact| contact.step);
-
+        let mut all: Vec<_> = contacts.by_side().collect();
+        all.sort_by_key(|(contact, _)| contact.step);
         let [a, b] = pair.map(|cluster| &self.network.partition[cluster]);
+        let mut is_tie = sieve(a.members.len() + b.members.len());
         let (mut held_out, mut every) = (Border::default(), Border::default());
-        for tie in ties(&all, a.members.len() + b.members.len()) {
-            let sides = [tie.other == pair[1], tie.other != pair[0]];
+        for (tie, sides) in all.into_iter().filter(|(contact, _)| is_tie(contact)) {
             every.count(sides);
             if tie.held_out {
                 held_out.count(sides);

@@ -5,12 +5,16 @@
 //! updates records.
 
 mod candidate;
-mod ending;
-mod growth;
+mod dissolve;
+mod dwindle;
+mod form;
 mod holiday;
 mod merge;
+mod resize;
 mod split;
 mod ties;
+
+use std::cell::LazyCell;
 
 use super::Settings;
 use super::cluster::{Bisector, ClusterId, Network};
@@ -91,15 +95,20 @@ impl Detectors<'_> {
         clusters.dedup();
 
         let (mut proposals, reshaped) = (Vec::new(), reshaped.is_some());
+        let leavers = LazyCell::new(|| self.leavers());
         for (index, &cluster) in clusters.iter().enumerate() {
             if let Some(next) = clusters.get(index + 1).map(|&next| &self.evidence[next]) {
                 next.inside.prefetch(96);
                 next.outside.prefetch(48);
             }
-            let proposal = if let Some(community) = self.register.proven(cluster) {
-                self.review(cluster, community, reshaped, scratch)
-            } else {
-                self.candidate(cluster, &mut scratch.tally)
+            let proposal = match self.register.proven(cluster) {
+                None => self.candidate(cluster, &mut scratch.tally),
+                Some(community) if is_small(&cluster) => self
+                    .ending(cluster, community, &self.periods(cluster), scratch)
+                    // Nothing may keep one that is empty.
+                    .filter(|of| !matches!(of, Proposal::Pause) || !self.is_empty(cluster))
+                    .or_else(|| Some(self.dwindle(cluster, community, &leavers))),
+                Some(community) => self.review(cluster, community, reshaped, scratch),
             };
             proposals.extend(proposal.map(|proposal| (cluster, proposal)));
         }
@@ -115,19 +124,37 @@ impl Detectors<'_> {
         reshaped: bool,
         scratch: &mut Scratch,
     ) -> Option<Proposal> {
-        let periods = self.evidence[cluster].periods(self.timeline());
-        let ending = match self.merge(cluster, community, &mut scratch.tally) {
+        let periods = self.periods(cluster);
+        self.ending(cluster, community, &periods, scratch)
+            .or_else(|| self.split(cluster, community, reshaped, &mut scratch.bisector))
+            .or_else(|| self.form(cluster, community, &periods))
+            .or_else(|| self.resize(cluster, community, &periods))
+    }
+
+    /// A merge, or else a dissolve, or else a join that is a correction.
+    fn ending(
+        &self,
+        cluster: ClusterId,
+        community: &Community,
+        periods: &[Period],
+        scratch: &mut Scratch,
+    ) -> Option<Proposal> {
+        match self.merge(cluster, community, &mut scratch.tally) {
             // Its contacts inside fall in a merge too.
             Some(merge @ Proposal::Join { finding: Some(finding), .. }) => {
                 self.is_event(&finding).then_some(merge)
             }
             // A silent group meets only its visitors, which must not pass for having no border.
-            correction => self.dissolve(cluster, community, &periods).or(correction),
-        };
-        (ending.or_else(|| self.fade(cluster, community)))
-            .or_else(|| self.split(cluster, community, reshaped, &mut scratch.bisector))
-            .or_else(|| self.form(cluster, community, &periods))
-            .or_else(|| self.resize(cluster, community, &periods))
+            correction => self.dissolve(cluster, community, periods).or(correction),
+        }
+    }
+
+    fn periods(&self, cluster: ClusterId) -> Vec<Period> {
+        self.evidence[cluster].periods(self.timeline())
+    }
+
+    fn is_empty(&self, cluster: ClusterId) -> bool {
+        self.network.members(cluster).is_empty()
     }
 
     /// The ledger of some actors, who must be in order, since step `from`.

@@ -8,7 +8,7 @@ use super::{Detectors, Proposal};
 use crate::engine::cluster::{Bisection, Bisector, ClusterId};
 use crate::engine::communities::Community;
 use crate::engine::evidence::{Contact, Ledger};
-use crate::engine::graph::{ActorId, Step};
+use crate::engine::graph::ActorId;
 use crate::engine::parameters::{
     ALL_TOGETHER, APART, BLOCKS, CORRECTION, FIRST_STEPS, FIT_MIXING, LEAST_TIES, REFIT,
     SHORTEST_WINDOW, SPLIT_GROWTH,
@@ -63,6 +63,17 @@ impl Sides<'_> {
         let members = self.detectors.network.members(self.cluster).iter().zip(&self.sides);
         members.filter(|member| *member.1 == Some(side)).map(|member| *member.0).collect()
     }
+}
+
+/// Why a cut is made.
+#[derive(Clone, Copy)]
+enum Ground {
+    /// Its sides used to mix.
+    Split(Finding),
+    /// One side was not there before.
+    NewSide,
+    /// Its sides never mixed.
+    Apart,
 }
 
 /// A cut that has passed, and how strongly.
@@ -153,43 +164,46 @@ impl Detectors<'_> {
         for contacts in older.chunk_by(|a, b| a.step == b.step) {
             steps[(start - 1 - contacts[0].step) as usize] = sides.border(contacts);
         }
-        let split = statistics::split(fit, &steps, &self.scale);
-        let finding = split.filter(|finding| self.is_event(finding));
-        let is_new = fit.score() > self.scale.lower_bar(1.0)
-            && fit.growth(steps.into_iter().sum()) >= SPLIT_GROWTH;
         let held_out = sides.border(ties(older, size));
-        // While a split is being proven, a correction would hide it.
-        let is_splitting =
-            split.is_some_and(|of| of.score >= 0.0 && self.began(&of) >= FIRST_STEPS);
-        let passes = match finding {
-            // Nobody has heard of a community that has had no record, so it cannot split.
-            Some(_) => community.record.is_some(),
-            None => is_new || !is_splitting && self.is_apart(held_out),
-        };
-        if !passes {
-            return None;
-        }
-
-        sides.spread(history.inside.during(finding.map_or(start, |of| self.began(&of))..Step::MAX));
+        let ground = self.ground(fit, &steps, held_out)?;
+        let finding = if let Ground::Split(finding) = ground { Some(finding) } else { None };
+        sides.spread(history.inside.since(finding.map_or(start, |of| self.began(&of))));
         sides.spread(&history.inside);
+
+        let parts = [false, true].map(|side| sides.members(side));
+        let sizes = [parts[0].len(), parts[1].len()];
         let modular = self.modular_mixing(self.network.partition[sides.cluster].volume);
         let is_clear =
             || sides.border(ties(&history.inside, size)).mixing() <= ALL_TOGETHER[0].max(modular);
-        let parts = [false, true].map(|side| sides.members(side));
-        // The id stays with the larger part of a split, and with the older part of a correction.
-        let seniority = sides.border(older).volumes();
-        let leaves = match finding {
-            Some(_) => usize::from(parts[1].len() < parts[0].len()),
-            None => usize::from(seniority[1] < seniority[0]),
+        let smallest = sizes[0].min(sizes[1]);
+        let (stands, claims) = match ground {
+            // Nobody has heard of a community that has had no record, so it cannot split.
+            Ground::Split(_) => (
+                smallest >= self.least_size() && community.record.is_some(),
+                sizes.map(|size| size as f64),
+            ),
+            Ground::NewSide => (smallest >= self.min_size(), sides.border(older).volumes()),
+            Ground::Apart => {
+                (smallest >= self.min_size() && is_clear(), sides.border(older).volumes())
+            }
         };
-        let least = if finding.is_some() { self.least_size() } else { self.min_size() };
-        let is_large = parts.iter().all(|part| part.len() >= least);
+        // The id stays with the larger part of a split, and with the older part of a correction.
+        let leavers = &parts[usize::from(claims[1] < claims[0])];
         let strength = fit.score().max(held_out.evidence(1.0));
-        (is_large && (finding.is_some() || is_new || is_clear())).then(|| Cut {
-            strength,
-            finding,
-            leavers: parts[leaves].clone(),
-        })
+        stands.then(|| Cut { strength, finding, leavers: leavers.clone() })
+    }
+
+    /// What a cut's `older` contacts by step, and the `held_out` ties among them, make of it.
+    fn ground(&self, fit: &Fit, older: &[Border], held_out: Border) -> Option<Ground> {
+        let is_new = fit.score() > self.scale.lower_bar(1.0)
+            && fit.growth(older.iter().copied().sum()) >= SPLIT_GROWTH;
+        match statistics::split(fit, older, &self.scale) {
+            Some(finding) if self.is_event(&finding) => Some(Ground::Split(finding)),
+            _ if is_new => Some(Ground::NewSide),
+            // While a split is being proven, a correction would hide it.
+            Some(finding) if finding.score >= 0.0 && self.began(&finding) >= FIRST_STEPS => None,
+            _ => self.is_apart(held_out).then_some(Ground::Apart),
+        }
     }
 
     /// Whether ties that a cut was not fitted to prove it a border.

@@ -6,14 +6,21 @@ use foldhash::HashSet;
 use crate::engine::evidence::Contact;
 use crate::engine::parameters::{LEAST_CONTACTS, TIE_CONTACTS};
 
-/// The ties among the contacts of a group of this `size`, which must be in order.
-pub fn ties(contacts: &[Contact], size: usize) -> impl Iterator<Item = &Contact> {
-    let (mut pairs, period) = (HashSet::default(), (TIE_CONTACTS * size).max(LEAST_CONTACTS / 2));
-    let is_tie = move |&(index, contact): &(usize, &Contact)| {
-        if index % period == 0 {
+/// Says of each contact of a group of this `size`, in order, whether it is a tie.
+pub fn sieve(size: usize) -> impl FnMut(&Contact) -> bool {
+    let period = (TIE_CONTACTS * size).max(LEAST_CONTACTS / 2);
+    let (mut pairs, mut seen) = (HashSet::default(), 0);
+    move |contact| {
+        if seen % period == 0 {
             pairs.clear();
         }
+        seen += 1;
         pairs.insert(contact.pair())
-    };
-    contacts.iter().enumerate().filter(is_tie).map(|(_, contact)| contact)
+    }
+}
+
+/// The ties among the contacts of a group of this `size`.
+pub fn ties(contacts: &[Contact], size: usize) -> impl Iterator<Item = &Contact> {
+    let mut is_tie = sieve(size);
+    contacts.iter().filter(move |contact| is_tie(contact))
 }

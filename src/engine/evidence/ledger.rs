@@ -1,5 +1,6 @@
 //! One group's contacts in order. Their count is its own clock.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
@@ -127,18 +128,27 @@ impl Ledger {
         self.from = self.from.max(horizon);
     }
 
-    /// Takes in the ledger of a cluster that joins this one. They are `[own, joining]`.
-    pub fn absorb(&mut self, mut joining: Self, [own, other]: [ClusterId; 2]) {
-        joining.expire(self.from);
-        let steps = [&joining.inside, &joining.outside].map(|of| of.first().map(|of| of.step));
-        let Some(first) = steps.into_iter().flatten().min() else { return };
+    /// Takes in the ledgers of clusters that join this one, whose `own` it is. Takes time in its
+    /// contacts since the first of theirs.
+    pub fn absorb(&mut self, own: ClusterId, mut joining: BTreeMap<ClusterId, Self>) {
+        joining.values_mut().for_each(|ledger| ledger.expire(self.from));
+        let oldest = joining.values().flat_map(|of| [of.inside.first(), of.outside.first()]);
+        let Some(first) = oldest.flatten().map(|contact| contact.step).min() else { return };
         let had = self.inside.len();
         let (mut inside, mut outside) =
             (self.inside.split_off(first), self.outside.split_off(first));
-        outside.retain(|contact| contact.other != other);
-        inside.extend(joining.outside.iter().filter(|contact| contact.other == own));
-        inside.extend(joining.inside.iter());
-        outside.extend(joining.outside.iter().filter(|contact| contact.other != own));
+        outside.retain(|contact| !joining.contains_key(&contact.other));
+        for (&id, ledger) in &joining {
+            inside.extend(ledger.inside.iter());
+            for &contact in ledger.outside.iter() {
+                match joining.contains_key(&contact.other) {
+                    // Both of the two that join have it.
+                    true if contact.other > id => {}
+                    false if contact.other != own => outside.push(contact),
+                    _ => inside.push(contact),
+                }
+            }
+        }
         for (contacts, mut newer) in [(&mut self.inside, inside), (&mut self.outside, outside)] {
             newer.sort_by_key(|contact| contact.step);
             contacts.extend(newer);

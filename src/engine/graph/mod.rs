@@ -32,6 +32,13 @@ impl Graph {
         self.actors[actor].ends.iter().take_while(|end| end.age(links) > age).count()
     }
 
+    /// Whether none of an actor's ends is older than `step`.
+    pub fn is_new(&self, actor: ActorId, step: Step) -> bool {
+        let links = self.timeline.totals.links;
+        let age = links - self.timeline.before(step).links;
+        self.actors[actor].ends.first().is_none_or(|end| end.age(links) <= age)
+    }
+
     /// Yields `ids`, having asked ahead for the memory of their links.
     #[inline]
     pub fn warmed(&self, ids: &[ActorId]) -> impl Iterator<Item = ActorId> {

@@ -1,5 +1,4 @@
-//! A group forms when its contacts rise from next to nothing. It grows or shrinks when its size
-//! and its contacts change together.
+//! A group forms, or resumes, when its contacts rise from next to nothing.
 
 use std::collections::BTreeMap;
 
@@ -8,11 +7,9 @@ use crate::engine::cluster::ClusterId;
 use crate::engine::communities::Community;
 use crate::engine::evidence::Ledger;
 use crate::engine::graph::Step;
-use crate::engine::parameters::{
-    ABSENT, RESIZE_FACTOR, RESIZE_MEMBERS, RETURNED, RISEN, STRANGERS, STRAYS, SWAMPED,
-};
+use crate::engine::parameters::{ABSENT, RETURNED, RISEN, STRANGERS, STRAYS, SWAMPED};
 use crate::engine::statistics::{self, Contrast, Finding, Period};
-use crate::model::{CommunityId, EventKind};
+use crate::model::CommunityId;
 
 impl Detectors<'_> {
     /// Tests whether a community is a group that was not there before. `periods` are its ledger's.
@@ -24,19 +21,20 @@ impl Detectors<'_> {
     ) -> Option<Proposal> {
         let (ledger, now) = (&self.evidence[cluster], self.now());
         let is_fresh = community.watched > now || ledger.is_due(1, now);
-        statistics::rise(periods, RISEN, |_| 1.0, &self.scale)
-            .filter(|_| is_fresh && !community.rising)?;
+        if !is_fresh || community.rising {
+            return None;
+        }
+        statistics::rise(periods, RISEN, |_| 1.0, &self.scale)?;
         // The ledger also rises when members are moved here, so their own links must agree.
-        let rise = |ledger: &Ledger, from| {
-            let recurring = |steps| ledger.recurring(now + 1 - steps);
-            let finding =
-                statistics::rise(&ledger.periods(self.timeline()), from, recurring, &self.scale);
-            finding.filter(|finding| self.is_event(finding))
+        let from = ledger.from.max(self.register.taken_over);
+        let history = Ledger::gather(self.network, cluster, from);
+        let periods = history.periods(self.timeline());
+        let rise = |from| {
+            let recurring = |steps| history.recurring(now + 1 - steps);
+            statistics::rise(&periods, from, recurring, &self.scale).filter(|of| self.is_event(of))
         };
-        let history =
-            Ledger::gather(self.network, cluster, ledger.from.max(self.register.taken_over));
-        let finding = rise(&history, ABSENT)
-            .or_else(|| rise(&history, RISEN).filter(|of| self.were_strangers(&history, of)))?;
+        let finding =
+            rise(ABSENT).or_else(|| rise(RISEN).filter(|of| self.were_strangers(&history, of)))?;
 
         let began = self.began(&finding);
         let is_own = began < community.watched;
@@ -69,7 +67,7 @@ impl Detectors<'_> {
     fn is_assembled(&self, history: &Ledger, began: Step) -> bool {
         let (mut strays, mut neighbours) = (0, BTreeMap::<_, usize>::new());
         for contact in history.outside.since(began) {
-            let is_newcomer = self.network.graph.ends_before(contact.actors[1], began) == 0;
+            let is_newcomer = self.network.graph.is_new(contact.actors[1], began);
             match self.register.get(contact.other) {
                 _ if !is_newcomer => {}
                 // Many groups may form at once. Only the closest could be part of this one.
@@ -100,37 +98,5 @@ impl Detectors<'_> {
                 && self.register.dormant.get(&id).is_some_and(|of| of.silent < self.began(finding))
         };
         overlaps.into_iter().filter(is_back).max_by_key(|(_, overlap)| overlap.0).map(|(id, _)| id)
-    }
-
-    /// Sets a community against its baseline. Members who only changed communities are allowed
-    /// for, since that also happens when local moves think better of a border.
-    pub(super) fn resize(
-        &self,
-        cluster: ClusterId,
-        community: &Community,
-        periods: &[Period],
-    ) -> Option<Proposal> {
-        // Transfers are counted as they are published, so it is the published size that matches.
-        let (baseline, size) = (&community.baseline, f64::from(community.record?.size));
-        let was = f64::from(baseline.size);
-        let expected = (was + f64::from(baseline.transfers)).max(1.0);
-        let has_changed = |from: f64| {
-            (size - from).abs() >= RESIZE_MEMBERS as f64
-                && size.max(from) >= RESIZE_FACTOR * size.min(from)
-                && (size > from) == (size > was)
-        };
-        let still = self.network.members(cluster).len() as f64;
-        if !(baseline.provisional.is_none()
-            && has_changed(was)
-            && has_changed(expected)
-            && (still > was) == (size > was))
-        {
-            return None;
-        }
-        let allowed = if size > was { expected.max(was) } else { expected.min(was) };
-        let usual = Period { inside: baseline.period.inside * allowed / was, ..baseline.period };
-        let (finding, period) = statistics::resize(periods, usual, size > was, &self.scale)?;
-        let kind = if size > was { EventKind::Grow } else { EventKind::Shrink };
-        Some(Proposal::Resize { kind, period, finding })
     }
 }
