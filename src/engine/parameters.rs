@@ -78,10 +78,8 @@ pub const MARGIN: f64 = 8.0;
 pub const DAY_EVIDENCE: f64 = 2.0;
 /// A change that has lasted one day needs this many times the bar: some 1,000 contacts' worth.
 pub const OVERWHELMING: f64 = 1.5;
-/// A correction pages nobody, so it needs only this share of the bar.
+/// A correction or a new community pages nobody, so it needs only this share of the bar.
 pub const CORRECTION: f64 = 0.7;
-/// A new community needs this share of it. Threads are many, and each is a candidate.
-pub const PROMOTION: f64 = 0.85;
 /// What a contact is worth that falls inside a candidate, between two actors who were placed before.
 pub const FORETOLD_EVIDENCE: f64 = 2.0;
 /// A feed's first steps may be partial, and show nothing of how things were.
@@ -94,7 +92,7 @@ pub const INHERITED_REUNIONS: f64 = 0.25;
 // Borders
 
 /// Two parts are apart if held-out ties mix less than this. Lists that share helpers come close.
-pub const APART: f64 = 0.75;
+pub const APART: f64 = 0.8;
 /// Each part must have this many of those inside it, or one busy thread would be a part.
 pub const LEAST_TIES: f64 = 6.0;
 /// Two communities are one if held-out ties mix more than the second of these, and surely more than
@@ -107,13 +105,13 @@ pub const ALL_TOGETHER: [f64; 2] = [0.42, 0.65];
 /// friends are not evidence of a border.
 pub const TIE_CONTACTS: usize = 12;
 /// A merge takes the mixing from under the first of these to over the second,
-pub const MERGE: [f64; 2] = [0.35, 0.65];
+pub const MERGE: [f64; 2] = [0.38, 0.68];
 /// and a split from over the first to under the second.
 pub const SPLIT: [f64; 2] = [0.7, 0.2];
 /// A border is never taken for tighter than this, or one visitor would be overwhelming evidence.
 pub const LEAST_MIXING: f64 = 0.1;
 /// A merge needs this many members of each side to cross.
-pub const CROSSERS: usize = 4;
+pub const CROSSERS: usize = 3;
 /// In a merge each side keeps this share of its traffic. Otherwise one has left a few stragglers.
 pub const MERGE_TRAFFIC: f64 = 0.4;
 /// The smaller part of a split had at least this share of the contacts before it,
@@ -130,7 +128,7 @@ pub const FIT_REPEATS: u8 = 2;
 /// A cut that mixes more than this, where it was fitted, is not worth a test.
 pub const FIT_MIXING: f64 = 0.5;
 /// A window is fitted again when one in this many of its contacts is new.
-pub const REFIT: usize = 8;
+pub const REFIT: usize = 16;
 /// Rounds of the power method. After many, every fit would find the same cut, and miss the others.
 pub const FIT_ROUNDS: usize = 5;
 /// Added to each degree, as a share of the mean, so that a fit does not cling to one loose end.
@@ -145,7 +143,7 @@ pub const ABSENT: f64 = 0.25;
 /// It may start from up to this share, which is those helpers answering other people,
 pub const RISEN: f64 = 0.5;
 /// if those who have met since had under this share among themselves. A steady list has a third.
-pub const STRANGERS: f64 = 0.13;
+pub const STRANGERS: f64 = 0.11;
 /// After a dissolve, cohesion is under this share of the usual contacts. More is only a shrink.
 pub const GONE: f64 = 0.2;
 /// Its cohesion is its contacts inside, less this much for each one outside. When a list closes,
@@ -178,7 +176,7 @@ pub const HOLIDAY_DAYS: f64 = 7.0;
 /// A community that should have had fewer contacts than this may be silent by chance.
 pub const MISSED_CONTACTS: f64 = 3.0;
 /// A form waits until the newcomers still outside it have under this share of its contacts.
-pub const STRAYS: f64 = 0.25;
+pub const STRAYS: f64 = 0.35;
 /// A group that rises within a community is a new one if under this share of it was there before.
 pub const SWAMPED: f64 = 0.25;
 /// A group that rises resumes a dissolved community whose members have this share of its links.

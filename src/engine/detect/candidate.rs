@@ -7,7 +7,7 @@ use crate::engine::cluster::ClusterId;
 use crate::engine::evidence::Ledger;
 use crate::engine::modularity::Tally;
 use crate::engine::parameters::{
-    FOLD_CONTACTS, FOLD_MIXING, FOLD_SHARE, FORETOLD_EVIDENCE, PROMOTION, THREAD_DAYS,
+    CORRECTION, FOLD_CONTACTS, FOLD_MIXING, FOLD_SHARE, FORETOLD_EVIDENCE, THREAD_DAYS,
 };
 
 impl Detectors<'_> {
@@ -102,7 +102,7 @@ impl Detectors<'_> {
                 .map(|&(_, is_reunion)| if is_reunion { 1.0 } else { 1.0 - self.threads() });
             self.scale.damp(FORETOLD_EVIDENCE * worth.sum::<f64>(), 1.0)
         });
-        daily.sum::<f64>() / self.scale.dispersion > self.scale.lower_bar(PROMOTION)
+        daily.sum::<f64>() / self.scale.dispersion > self.scale.lower_bar(CORRECTION)
     }
 
     /// How far the feed's contacts come in threads, from 0 to 1.
