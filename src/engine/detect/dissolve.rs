@@ -43,7 +43,11 @@ impl Detectors<'_> {
         }
         let began = self.began(&finding);
         let base = began - finding.base..began;
-        let members = self.evidence[cluster].actors(base.clone());
+        // Those who went elsewhere long before are no part of this.
+        let mut stayers = self.evidence[cluster].actors(base.clone());
+        stayers.retain(|&actor| self.network.partition.of(actor) == cluster);
+        let members =
+            union(&stayers, &self.evidence[cluster].actors(began - finding.base / 2..began));
         // Its ledger also falls silent when its members are moved, so their own links must agree.
         let links = self.links_of(&members, base.start);
         let met = links.inside.during(base.clone()).len();
