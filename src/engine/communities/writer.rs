@@ -44,6 +44,7 @@ impl Writer<'_> {
                     self.network.members(into).is_empty()
                         || finding.is_some() && reshaped.contains(&into)
                 }
+                Proposal::Subside { into, .. } => self.register.proven(into).is_none(),
                 _ => false,
             };
             if is_outdated || reshaped.contains(&cluster) {
@@ -97,6 +98,11 @@ impl Writer<'_> {
             Proposal::Resize { kind, period, finding } => {
                 self.resize(cluster, kind, period, &finding);
                 Vec::new()
+            }
+            Proposal::Subside { into, silent } => {
+                self.forget(cluster, silent);
+                self.join(cluster, into);
+                vec![cluster, into]
             }
             Proposal::Pause => {
                 let (now, community) = (self.now(), self.register.get_mut(cluster));
@@ -240,12 +246,16 @@ impl Writer<'_> {
         let members = members.map(|actor| (actor.name.clone(), actor.strength)).collect();
         self.register.lay_to_rest(id, Dormant { since, silent }, members);
 
-        // Its old links would make it a cluster again.
-        self.network.expire_cluster(cluster, silent);
-        self.evidence.clear(cluster);
+        self.forget(cluster, silent);
         for actor in self.network.members(cluster).to_vec() {
             self.network.detach(cluster, &[actor]);
         }
+    }
+
+    /// Drops what a cluster had before it fell `silent`, which would make it a community again.
+    fn forget(&mut self, cluster: ClusterId, silent: Step) {
+        self.network.expire_cluster(cluster, silent);
+        self.evidence.clear(cluster);
     }
 
     fn form(&mut self, cluster: ClusterId, identity: Identity, finding: &Finding) {

@@ -44,10 +44,8 @@ impl Detectors<'_> {
         let began = self.began(&finding);
         let base = began - finding.base..began;
         // Those who went elsewhere long before are no part of this.
-        let mut stayers = self.evidence[cluster].actors(base.clone());
-        stayers.retain(|&actor| self.network.partition.of(actor) == cluster);
-        let members =
-            union(&stayers, &self.evidence[cluster].actors(began - finding.base / 2..began));
+        let lately = self.evidence[cluster].actors(began - finding.base / 2..began);
+        let members = union(self.network.members(cluster), &lately);
         // Its ledger also falls silent when its members are moved, so their own links must agree.
         let links = self.links_of(&members, base.start);
         let met = links.inside.during(base.clone()).len();
@@ -61,11 +59,8 @@ impl Detectors<'_> {
         }
         let peers = links.outside.during(base).iter().map(|contact| contact.actors[1]);
         Some(match self.host(cluster, community, peers, met) {
-            Some(into) => Proposal::Join { into, finding: None },
-            None => Proposal::Dissolve {
-                members: union(&members, self.network.members(cluster)),
-                finding,
-            },
+            Some(into) => Proposal::Subside { into, silent: began },
+            None => Proposal::Dissolve { members, finding },
         })
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Detectors, Identity, Proposal};
 use crate::engine::cluster::ClusterId;
-use crate::engine::communities::Community;
+use crate::engine::communities::{Community, Dormant};
 use crate::engine::evidence::Ledger;
 use crate::engine::graph::Step;
 use crate::engine::parameters::{ABSENT, RETURNED, RISEN, STRANGERS, STRAYS, SWAMPED};
@@ -46,8 +46,10 @@ impl Detectors<'_> {
         if !(is_own || is_swamped()) || !self.is_assembled(&history, began) {
             return None;
         }
-        let identity = match self.returning(cluster, &finding) {
-            Some(id) => Identity::Dormant(id),
+        let identity = match self.returning(cluster) {
+            // This rise is older than the dissolve that has been told of.
+            Some((_, dormant)) if began <= dormant.silent => return None,
+            Some((id, _)) => Identity::Dormant(id),
             None if is_own => Identity::Kept,
             None => Identity::New,
         };
@@ -82,7 +84,7 @@ impl Detectors<'_> {
     }
 
     /// The dormant community whose members have a fair share of a cluster's links.
-    fn returning(&self, cluster: ClusterId, finding: &Finding) -> Option<CommunityId> {
+    fn returning(&self, cluster: ClusterId) -> Option<(CommunityId, &Dormant)> {
         // For each: its members' strength now, and their share of it then.
         let mut overlaps = BTreeMap::<_, (u64, f32)>::new();
         for actor in self.network.members(cluster).iter().map(|&id| &self.network.graph.actors[id])
@@ -92,11 +94,11 @@ impl Detectors<'_> {
                 *overlap = (overlap.0 + u64::from(actor.strength), overlap.1 + share);
             }
         }
-        let is_back = |&(id, (strength, share)): &(CommunityId, (u64, f32))| {
+        let is_back = |&(_, (strength, share)): &(CommunityId, (u64, f32))| {
             let now = strength as f64 / self.network.partition[cluster].volume as f64;
             now.min(share.into()) > RETURNED
-                && self.register.dormant.get(&id).is_some_and(|of| of.silent < self.began(finding))
         };
-        overlaps.into_iter().filter(is_back).max_by_key(|(_, overlap)| overlap.0).map(|(id, _)| id)
+        let (id, _) = overlaps.into_iter().filter(is_back).max_by_key(|(_, overlap)| overlap.0)?;
+        Some((id, self.register.dormant.get(&id)?))
     }
 }

@@ -37,6 +37,8 @@ pub enum Proposal {
     Cut { leavers: Vec<ActorId>, finding: Option<Finding> },
     /// Its members, who are these, have stopped meeting.
     Dissolve { members: Vec<ActorId>, finding: Finding },
+    /// It was a passing project within another, its heir, and has been `silent` since this step.
+    Subside { into: ClusterId, silent: Step },
     /// It is silent, as is its habit.
     Pause,
     /// It is a group that was not there before.
