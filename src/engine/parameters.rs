@@ -125,8 +125,9 @@ pub const SHORTEST_WINDOW: usize = 32;
 pub const FIT_CYCLES: usize = 10;
 /// A fit counts a pair this many times at most.
 pub const FIT_REPEATS: u8 = 2;
-/// A cut that mixes more than this, where it was fitted, is not worth a test.
-pub const FIT_MIXING: f64 = 0.5;
+/// A cut that mixes more than this, where it was fitted, is not worth a test: in a short window,
+/// and in a long one.
+pub const FIT_MIXING: [f64; 2] = [0.25, 0.5];
 /// A window is fitted again when one in this many of its contacts is new.
 pub const REFIT: usize = 16;
 /// Rounds of the power method. After many, every fit would find the same cut, and miss the others.

@@ -138,7 +138,7 @@ fn a_rise_needs_an_empty_past_and_people_who_come_back() {
 #[test]
 fn a_resize_needs_the_contacts_to_agree() {
     let baseline = step(30, 5, 500) * 10.0;
-    let test = |row, grown| resize(&[row; 6], baseline, grown, &CALM).map(|found| found.0.steps);
+    let test = |row, grown| resize(&[row; 6], baseline, grown, &CALM).map(|found| found.steps);
     assert_eq!((test(step(60, 9, 500), true), test(step(12, 2, 500), false)), (Some(6), Some(6)));
     assert_eq!((test(step(60, 9, 500), false), test(step(36, 5, 500), true)), (None, None));
     assert_eq!(Contrast::in_time(baseline, step(3, 0, 0) * 5.0).expected(), 150.0);

@@ -156,19 +156,16 @@ impl Bisector {
         values.clear();
         values.extend((0..self.names.len() as u64).map(noise));
         let extra = FIT_REGULARISER * volume as f32 / self.core.len() as f32;
-        let weighted = |&node: &u32| values[node as usize] * self.degrees[node as usize] as f32;
-        let mut sum: f32 = self.core.iter().map(weighted).sum();
         for _ in 0..FIT_ROUNDS {
+            // Only differences matter. Without centring, the walk would even them out.
+            let weighted = |&node: &u32| values[node as usize] * self.degrees[node as usize] as f32;
+            let mean = self.core.iter().map(weighted).sum::<f32>() / volume as f32;
+            values.iter_mut().for_each(|value| *value -= mean);
             for &node in &self.core {
-                let (peers, mean) = (self.neighbours(node), sum / volume as f32);
-                let (degree, value) = (peers.len() as f32, values[node as usize]);
+                let peers = self.neighbours(node);
                 let around: f32 = peers.iter().map(|&peer| values[peer as usize]).sum();
-                values[node as usize] = (around + extra * mean) / (degree + extra);
-                sum += degree * (values[node as usize] - value);
+                values[node as usize] = around / (peers.len() as f32 + extra);
             }
-            // Only differences matter, and they shrink. Centring keeps their digits.
-            let mean = std::mem::take(&mut sum) / volume as f32;
-            self.core.iter().for_each(|&node| values[node as usize] -= mean);
         }
         self.values = values;
     }
@@ -185,7 +182,7 @@ impl Bisector {
             let node = self.core[size - 1];
             border = self.with_flipped(border, node);
             self.sides[node as usize] = false;
-            if size >= LEAST_SIDE && border.mixing() <= most_mixing {
+            if size >= LEAST_SIDE && border.mixes_under(most_mixing) {
                 let fit = self.fit(border, size);
                 best = best.filter(|best| best.0 >= fit).or(Some((fit, border, size)));
             }

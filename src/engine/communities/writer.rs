@@ -8,7 +8,7 @@ use crate::engine::describe;
 use crate::engine::detect::{Identity, Proposal};
 use crate::engine::evidence::{Evidence, Ledger};
 use crate::engine::graph::{ActorId, Step};
-use crate::engine::statistics::{Finding, Period, Scale};
+use crate::engine::statistics::{Finding, Scale};
 use crate::model::{CommunityId, EventKind, Name, Output, Part, Span, Timestamp};
 
 /// The ledgers of threads that have joined each community. A busy one takes them in all at once.
@@ -95,8 +95,8 @@ impl Writer<'_> {
                 self.form(cluster, identity, &finding);
                 Vec::new()
             }
-            Proposal::Resize { kind, period, finding } => {
-                self.resize(cluster, kind, period, &finding);
+            Proposal::Resize { kind, finding } => {
+                self.resize(cluster, kind, &finding);
                 Vec::new()
             }
             Proposal::Subside { into, silent } => {
@@ -287,11 +287,10 @@ impl Writer<'_> {
         self.begin_epoch(cluster, finding);
     }
 
-    fn resize(&mut self, cluster: ClusterId, kind: EventKind, period: Period, finding: &Finding) {
+    fn resize(&mut self, cluster: ClusterId, kind: EventKind, finding: &Finding) {
         let new = describe::baseline(self.network, &self.evidence[cluster], cluster);
         let Some(community) = self.register.get_mut(cluster) else { return };
-        let new =
-            Baseline { provisional: None, period, has_shrunk: kind == EventKind::Shrink, ..new };
+        let new = Baseline { provisional: None, has_shrunk: kind == EventKind::Shrink, ..new };
         let (id, old) = (community.id, std::mem::replace(&mut community.baseline, new));
         let members = self.network.members(cluster);
         let evidence = self.evidence_against(kind, members, &old, finding);

@@ -43,8 +43,8 @@ pub enum Proposal {
     Pause,
     /// It is a group that was not there before.
     Form { identity: Identity, finding: Finding },
-    /// It has grown or shrunk, and has had these contacts since.
-    Resize { kind: EventKind, period: Period, finding: Finding },
+    /// It has grown or shrunk.
+    Resize { kind: EventKind, finding: Finding },
     /// It was never borne out, and is a community no longer.
     Lapse,
 }

@@ -27,8 +27,8 @@ impl Detectors<'_> {
             return None;
         }
         let usual = Period { inside: baseline.period.inside * from / was, ..baseline.period };
-        let (finding, period) = statistics::resize(periods, usual, has_grown, &self.scale)?;
+        let finding = statistics::resize(periods, usual, has_grown, &self.scale)?;
         let kind = if has_grown { EventKind::Grow } else { EventKind::Shrink };
-        Some(Proposal::Resize { kind, period, finding })
+        Some(Proposal::Resize { kind, finding })
     }
 }

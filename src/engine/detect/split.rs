@@ -16,8 +16,10 @@ use crate::engine::parameters::{
 use crate::engine::statistics::{self, Border, Finding, Fit};
 
 /// A window with up to this many contacts for each member is fitted again and again. A denser one
-/// is left to the shorter windows, until all of it is new.
+/// is left to the shorter windows, until all of it is new at the least.
 const SPARSE: usize = 3;
+/// The densest are fitted once in this many of their lengths. They find only old, faint borders.
+const RAREST: usize = 4;
 /// A long window has one in this many of its community's contacts.
 const LONG: usize = 8;
 /// How far from the fitted members a side is passed on to the others.
@@ -101,21 +103,32 @@ impl Detectors<'_> {
         let (mut cuts, mut last) = (Vec::new(), None);
         let lengths = (0..).map(|doublings| SHORTEST_WINDOW << doublings);
         for length in lengths.take_while(|&length| length < contacts.len()) {
-            let period = if length <= SPARSE * size { length / REFIT } else { length };
+            let period = if length <= SPARSE * size {
+                length / REFIT
+            } else {
+                length * (length / (SPARSE * size)).min(RAREST)
+            };
             let start = ledger.inside.step_at(ledger.inside.len() - length);
             let is_due = every_window || ledger.is_due(period, self.now());
-            if !is_due || last.replace(start) == Some(start) {
+            // An ordinary day proves nothing by itself, and the next window holds it.
+            let is_one_day =
+                start == self.now() && self.scale.days <= 1.0 && 2 * length <= SPARSE * size;
+            if !is_due || is_one_day || last.replace(start) == Some(start) {
                 continue;
             }
             let window = ledger.inside.since(start);
             let edges = window.iter().filter_map(|contact| self.places(cluster, contact));
             let seed = u64::from(self.now()) << 32 | length as u64;
-            let Some(bisection) = bisector.bisect(edges, size, FIT_MIXING, seed) else { continue };
-            let (fit, sides) = self.fit(cluster, bisection, window);
             // A border too faint to pay for its members shows only over long stretches.
             let is_long = LONG * length >= contacts.len();
+            let most_mixing = FIT_MIXING[usize::from(is_long)];
+            let Some(cut) = bisector.bisect(edges, size, most_mixing, seed) else { continue };
+            let sides = self.sides(cluster, &cut);
             let older = &contacts[..contacts.len() - window.len()];
-            if fit.score() > 0.0 || is_long && sides.border(older).mixing() <= APART {
+            if cut.border.evidence(1.0) > cut.cost
+                || is_long && sides.border(older).mixing() <= APART
+            {
+                let fit = self.fit(&cut, &sides, window);
                 cuts.extend(self.judge(community, &fit, sides, &history));
             }
         }
@@ -131,10 +144,13 @@ impl Detectors<'_> {
         (a.cluster == cluster && b.cluster == cluster).then_some([a.place, b.place])
     }
 
-    fn fit(&self, cluster: ClusterId, cut: Bisection, window: &[Contact]) -> (Fit, Sides<'_>) {
-        let sides = vec![None; self.network.members(cluster).len()];
-        let mut sides = Sides { detectors: self, cluster, sides };
-        cut.sides.into_iter().for_each(|(place, side)| sides.sides[place as usize] = Some(side));
+    fn sides(&self, cluster: ClusterId, cut: &Bisection) -> Sides<'_> {
+        let mut sides = vec![None; self.network.members(cluster).len()];
+        cut.sides.iter().for_each(|&(place, side)| sides[place as usize] = Some(side));
+        Sides { detectors: self, cluster, sides }
+    }
+
+    fn fit(&self, cut: &Bisection, sides: &Sides<'_>, window: &[Contact]) -> Fit {
         let mut fit = Fit {
             steps: self.now() + 1 - window[0].step,
             all: sides.border(window),
@@ -147,7 +163,7 @@ impl Detectors<'_> {
             (border.inside[fit.smaller()], border.inside[0] + border.inside[1] + border.across)
         });
         fit.dispersion = statistics::dispersion(blocks.collect::<Vec<_>>().into_iter());
-        (fit, sides)
+        fit
     }
 
     /// Sets a cut against the contacts before those that it was fitted to.

@@ -50,6 +50,8 @@ impl Contacts {
             self.newest = contact.step;
         }
         self.list.push(contact);
+        // The next few come one by one, each after many other ledgers' turns.
+        prefetch_index(&self.list, self.list.len() + 3);
     }
 
     /// Asks ahead for the memory of the index, and of up to `count` of the newest.

@@ -46,6 +46,13 @@ impl Border {
         if self.across > 0.0 { self.across / self.expected() } else { 0.0 }
     }
 
+    /// Whether its mixing is at most this. It takes no division.
+    #[inline]
+    pub fn mixes_under(self, mixing: f64) -> bool {
+        let [a, b] = self.volumes();
+        self.across * (a + b) <= mixing * a * b
+    }
+
     /// The log-likelihood ratio of some `mixing` against one community, for sides with these `shares`.
     fn likelihood_with(self, mixing: f64, [p, q]: [f64; 2]) -> f64 {
         let mixing = mixing.clamp(1e-3, 1.0);

@@ -131,7 +131,10 @@ pub fn fall(periods: &[Period], scale: &Scale) -> Option<(Finding, Contrast)> {
             sum.inside - after.inside < BASE_CONTACTS || sum.steps < 3.0 * after.steps
         };
         let end = sums.partition_point(is_short).min(sums.len() - 1);
-        let contrast = Contrast::in_feed(sums[end] - after, after);
+        let [recent, lasting] =
+            [end, sums.len() - 1].map(|end| Contrast::in_feed(sums[end] - after, after));
+        // The end of a busy spell is no fall.
+        let contrast = if lasting.expected() < recent.expected() { lasting } else { recent };
         let Contrast { busy, quiet, exposure } = contrast;
         let is_gone = quiet.inside <= FALLEN * contrast.expected()
             && quiet.cohesion() <= GONE * contrast.expected();
@@ -181,13 +184,8 @@ pub fn rise(
 }
 
 /// Tests whether a group's contacts have moved from a `baseline`: up if it has `grown`, or else
-/// down. Also returns the period since.
-pub fn resize(
-    periods: &[Period],
-    baseline: Period,
-    grown: bool,
-    scale: &Scale,
-) -> Option<(Finding, Period)> {
+/// down.
+pub fn resize(periods: &[Period], baseline: Period, grown: bool, scale: &Scale) -> Option<Finding> {
     let points = running(periods).into_iter().filter_map(|after| {
         let (busy, quiet) = if grown { (after, baseline) } else { (baseline, after) };
         let contrast = Contrast::in_time(busy, quiet);
@@ -195,5 +193,5 @@ pub fn resize(
     });
     let (evidence, after) = best(points)?;
     let score = scale.damp(evidence, after.steps) / scale.dispersion;
-    (score > scale.bar()).then_some((finding(after, baseline, score), after))
+    (score > scale.bar()).then_some(finding(after, baseline, score))
 }
