@@ -93,7 +93,8 @@ impl Engine {
         }
     }
 
-    /// Rounds of proposals, until none is left. Later rounds look only at what the last one changed.
+    /// Rounds of proposals, until none is left. Later rounds look only at what the last one
+    /// changed.
     fn decide(&mut self, time: Timestamp, out: &mut Vec<Output>) {
         let Self { network, evidence, register, settings, feed, scratch, stats, .. } = self;
         let scale = Scale {

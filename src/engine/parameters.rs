@@ -80,7 +80,8 @@ pub const DAY_EVIDENCE: f64 = 2.0;
 pub const OVERWHELMING: f64 = 1.5;
 /// A correction or a new community pages nobody, so it needs only this share of the bar.
 pub const CORRECTION: f64 = 0.7;
-/// What a contact is worth that falls inside a candidate, between two actors who were placed before.
+/// What a contact is worth that falls inside a candidate, between two actors who were placed
+/// before.
 pub const FORETOLD_EVIDENCE: f64 = 2.0;
 /// A feed's first steps may be partial, and show nothing of how things were.
 pub const FIRST_STEPS: u32 = 3;
@@ -152,7 +153,8 @@ pub const GONE: f64 = 0.2;
 pub const OUTSIDE_WEIGHT: f64 = 0.4;
 /// A dissolve leaves under this share of the contacts inside, whatever happens outside.
 pub const FALLEN: f64 = 0.5;
-/// Members who still meet this share as often as they did, in whichever cluster, have not dissolved.
+/// Members who still meet this share as often as they did, in whichever cluster, have not
+/// dissolved.
 pub const STILL_MEETING: f64 = 0.35;
 /// Nor have those who are back at half their rate, with more contacts than a thread has.
 pub const COMEBACK: f64 = 10.0;
@@ -162,8 +164,8 @@ pub const MOST_VOLATILITY: f64 = 4.0;
 pub const BASE_CONTACTS: f64 = 200.0;
 /// A rise is measured against this many steps before it, or twice its own length.
 pub const BASE_STEPS: f64 = 16.0;
-/// A group that had this many contacts with one community, for each among its members, was a passing
-/// project within that. When it falls silent, that community is its heir.
+/// A group that had this many contacts with one community, for each among its members, was a
+/// passing project within that. When it falls silent, that community is its heir.
 pub const ENTANGLED: f64 = 0.5;
 /// Members who keep this share of their contacts, mostly with one other cluster, have moved there.
 pub const MOVED: f64 = 0.7;

@@ -17,11 +17,13 @@ pub struct Settings {
     pub window: u32,
     /// Above 1 reports sooner and errs more often; below 1, the reverse. From 0.1 to 10.
     pub sensitivity: f64,
-    /// The resolution of modularity, 0.6 by default. Higher makes small groups slower to join large ones.
+    /// The resolution of modularity, 0.6 by default. Higher makes small groups slower to join large
+    /// ones.
     pub resolution: Option<f64>,
     /// The fewest actors that make a community, at least 2.
     pub min_size: u32,
-    /// The most links, actors and items, taken together, in one feed's window. Records past it are rejected.
+    /// The most links, actors and items, taken together, in one feed's window. Records past it are
+    /// rejected.
     pub max_links: u64,
 }
 

@@ -73,7 +73,8 @@ proptest! {
 
     #[test]
     fn modularity_equals_that_of_the_published_partition(visits in vec((0_u32..30, 1_u32..30), 0..25)) {
-        // Three cliques and some visits, spread over a few steps. No pair meets twice, so each weighs 1.
+        // Three cliques and some visits, spread over a few steps. No pair meets twice, so each
+        // weighs 1.
         let cliques = (0..30).flat_map(|a| (a / 10 * 10..a).map(move |b| (b, a)));
         let visits = visits.iter().map(|&(a, gap)| (a, (a + gap) % 30)).map(|(a, b)| (a.min(b), a.max(b)));
         let pairs: BTreeSet<_> = cliques.chain(visits).collect();

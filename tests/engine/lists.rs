@@ -48,7 +48,7 @@ fn sharp_changes_by_the_day() {
 
 #[test]
 fn sharp_changes_by_the_week() {
-    finds(&SMALL, WEEK, 14, 1);
+    finds(&SMALL, WEEK, 14, 2);
 }
 
 #[test]
@@ -72,7 +72,8 @@ fn lists_that_do_not_change_keep_their_ids_and_raise_nothing() {
     }
 }
 
-/// Steady lists over so many `years`, of which the second keeps a thread with the `chance` for its day.
+/// Steady lists over so many `years`, of which the second keeps a thread with the `chance` for its
+/// day.
 fn thinned(years: u32, chance: impl Fn(i64) -> f64) -> Vec<Record<'static>> {
     let lists = Lists { lists: 3, quietest: 700.0, years, events: 0, ..SMALL };
     let (mut records, mut rng) = (lists.generate().unwrap().0, Pcg64::seed_from_u64(1));

@@ -10,7 +10,8 @@ use eddyline::synth::{Plan, Planted};
 
 use crate::harness::Run;
 
-/// The modularity of the published partition on the last window, as a share of what Leiden finds from scratch.
+/// The modularity of the published partition on the last window, as a share of what Leiden finds
+/// from scratch.
 fn share_of_fresh(plan: Plan) -> f64 {
     let steps: Vec<_> = Planted::random(plan).unwrap().collect();
     let mut run = Run::new(Settings::default());

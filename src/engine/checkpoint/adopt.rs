@@ -32,7 +32,8 @@ impl Engine {
         self.is_catching_up = true;
     }
 
-    /// Goes on from what was `published`. If a topic has nothing of the feed, the engine's own word stands.
+    /// Goes on from what was `published`. If a topic has nothing of the feed, the engine's own word
+    /// stands.
     pub fn adopt(&mut self, published: Published) {
         self.is_catching_up = false;
         if self.open.is_none() {

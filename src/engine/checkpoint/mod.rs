@@ -1,4 +1,5 @@
-//! An engine as it is stored. The stored types are apart from the live ones, which may change freely.
+//! An engine as it is stored. The stored types are apart from the live ones, which may change
+//! freely.
 
 mod adopt;
 mod migrate;

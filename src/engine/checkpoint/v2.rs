@@ -132,7 +132,8 @@ pub struct Detectors<Ledgers = Vec<Ledger>> {
     pub ledgers: Ledgers,
 }
 
-/// How many steps it came after the last, its actors, the other cluster, and whether it is held out.
+/// How many steps it came after the last, its actors, the other cluster, and whether it is held
+/// out.
 pub type Contact = (u32, [u32; 2], u32, bool);
 
 #[derive(Serialize, Deserialize)]

@@ -78,7 +78,8 @@ impl Network {
     #[inline]
     fn shift(&mut self, id: ActorId, home: ClusterId, inside: bool, change: i32) {
         let actor = &mut self.graph.actors[id];
-        // Weight lost from another cluster may not have been the nearest rival's, so it adds no slack.
+        // Weight lost from another cluster may not have been the nearest rival's, so it adds no
+        // slack.
         actor.slack = actor.slack.saturating_add(if inside { change } else { -change.max(0) });
         self.partition.weigh(home, change.into());
         if actor.slack < 0 || actor.strength <= moves::NEWCOMER {

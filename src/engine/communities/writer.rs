@@ -8,6 +8,7 @@ use crate::engine::describe;
 use crate::engine::detect::{Identity, Proposal};
 use crate::engine::evidence::{Evidence, Ledger};
 use crate::engine::graph::{ActorId, Step};
+use crate::engine::parameters::BASE_CONTACTS;
 use crate::engine::statistics::{Finding, Scale};
 use crate::model::{CommunityId, EventKind, Name, Output, Part, Span, Timestamp};
 
@@ -288,9 +289,18 @@ impl Writer<'_> {
     }
 
     fn resize(&mut self, cluster: ClusterId, kind: EventKind, finding: &Finding) {
-        let new = describe::baseline(self.network, &self.evidence[cluster], cluster);
+        let (ledger, timeline) = (&self.evidence[cluster], &self.network.graph.timeline);
+        // The time since the change may be one burst, which is too little to go by.
+        let enough = ledger.inside.len().checked_sub(BASE_CONTACTS as usize);
+        let from =
+            enough.map_or(ledger.from.max(timeline.horizon), |first| ledger.inside.step_at(first));
+        let new = Baseline {
+            provisional: None,
+            period: ledger.period(timeline, from.min(self.began(finding))..self.now() + 1),
+            has_shrunk: kind == EventKind::Shrink,
+            ..describe::baseline(self.network, ledger, cluster)
+        };
         let Some(community) = self.register.get_mut(cluster) else { return };
-        let new = Baseline { provisional: None, has_shrunk: kind == EventKind::Shrink, ..new };
         let (id, old) = (community.id, std::mem::replace(&mut community.baseline, new));
         let members = self.network.members(cluster);
         let evidence = self.evidence_against(kind, members, &old, finding);

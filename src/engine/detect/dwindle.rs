@@ -52,7 +52,8 @@ impl Detectors<'_> {
         }
     }
 
-    /// Sets the `links` that are left against a community's baseline, which has no steps of its own.
+    /// Sets the `links` that are left against a community's baseline, which has no steps of its
+    /// own.
     fn decline(&self, community: &Community, links: &Ledger) -> Finding {
         let since = links.period(self.timeline(), links.from..self.now() + 1);
         let evidence = Contrast::in_time(community.baseline.period, since).evidence();

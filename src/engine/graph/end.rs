@@ -49,7 +49,8 @@ impl End {
         (links as u32).wrapping_sub(self.link).into()
     }
 
-    /// The weight of a link that counts as so many: 1 + ln(count), or one pair could be a community.
+    /// The weight of a link that counts as so many: 1 + ln(count), or one pair could be a
+    /// community.
     #[inline]
     pub fn weigh(count: f32) -> u16 {
         let weight = if count <= 1.0 { count } else { 1.0 + libm::logf(count) };

@@ -1,7 +1,8 @@
 //! The temporal graph: actors, their links, and what each link weighs.
 //!
-//! A node is an (actor, period), and each end of a link names its node. All of an actor's nodes move
-//! together, as if continuity links of unbounded weight joined them, so clusters are sets of actors.
+//! A node is an (actor, period), and each end of a link names its node. All of an actor's nodes
+//! move together, as if continuity links of unbounded weight joined them, so clusters are sets of
+//! actors.
 
 mod actors;
 mod contacts;

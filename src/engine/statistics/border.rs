@@ -53,7 +53,8 @@ impl Border {
         self.across * (a + b) <= mixing * a * b
     }
 
-    /// The log-likelihood ratio of some `mixing` against one community, for sides with these `shares`.
+    /// The log-likelihood ratio of some `mixing` against one community, for sides with these
+    /// `shares`.
     fn likelihood_with(self, mixing: f64, [p, q]: [f64; 2]) -> f64 {
         let mixing = mixing.clamp(1e-3, 1.0);
         term(self.inside[0], (1.0 - mixing * q) / p)

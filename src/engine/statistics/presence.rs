@@ -123,7 +123,8 @@ fn best<T>(scored: impl Iterator<Item = (f64, T)>) -> Option<(f64, T)> {
     scored.max_by(|a, b| a.0.total_cmp(&b.0))
 }
 
-/// Tests whether a group's contacts have fallen to next to nothing. The finding may be under the bar.
+/// Tests whether a group's contacts have fallen to next to nothing. The finding may be under the
+/// bar.
 pub fn fall(periods: &[Period], scale: &Scale) -> Option<(Finding, Contrast)> {
     let sums = running(periods);
     let points = sums.iter().filter_map(|&after| {
@@ -151,8 +152,9 @@ pub fn fall(periods: &[Period], scale: &Scale) -> Option<(Finding, Contrast)> {
     Some((finding(quiet, busy, score), contrast))
 }
 
-/// Tests whether a group's contacts have risen `from` under some share of what they are. `recurring`
-/// gives the share of those in some newest steps that is evidence: a tree holds any strangers together.
+/// Tests whether a group's contacts have risen `from` under some share of what they are.
+/// `recurring` gives the share of those in some newest steps that is evidence: a tree holds any
+/// strangers together.
 pub fn rise(
     periods: &[Period],
     from: f64,
