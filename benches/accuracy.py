@@ -35,6 +35,7 @@ class Bench:
     data: Path
     work: Path
     seeds: range
+    peers: bool
 
     def ours(self, stream: Stream, sensitivity: float = 1) -> Said:
         out = self.work / "out"
@@ -43,12 +44,14 @@ class Bench:
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return read_output(out, stream)
 
-    def all_three(self, stream: Stream) -> list[Said]:
-        return [self.ours(stream), peer.track(stream, False), peer.track(stream, True)]
+    def trackers(self, stream: Stream) -> list[Said]:
+        """What eddyline says and, if they are wanted, the plain peer and the tuned peer."""
+        tunings = (False, True) if self.peers else ()
+        return [self.ours(stream), *(peer.track(stream, tuned) for tuned in tunings)]
 
     def scores(self, cases: Iterable[Stream], deadline: int = 15) -> list[list[Score]]:
-        """For eddyline, the plain peer and the tuned peer: the score on each stream."""
-        rows = [[score(said, case, deadline) for said in self.all_three(case)] for case in cases]
+        """For each tracker: the score on each stream."""
+        rows = [[score(said, case, deadline) for said in self.trackers(case)] for case in cases]
         return [list(column) for column in zip(*rows, strict=True)]
 
     def planted(self, flags: str) -> Iterator[Stream]:
@@ -76,8 +79,8 @@ def delays(scores: list[Score], kinds: Iterable[str] = KINDS) -> str:
 def planted_rows(bench: Bench) -> Iterator[Row]:
     yield "Stream", "F1", "Delay", "Peer F1, plain", "Peer F1, tuned", "Peer delay, tuned"
     for name, flags in PLANTED.items():
-        ours, plain, tuned = bench.scores(bench.planted(flags))
-        yield name, f1(ours), delays(ours), f1(plain), f1(tuned), delays(tuned)
+        ours, *peers = bench.scores(bench.planted(flags))
+        yield name, f1(ours), delays(ours), *map(f1, peers), *map(delays, peers[1:])
 
 
 def traffic_rows(bench: Bench) -> Iterator[Row]:
@@ -101,7 +104,7 @@ def group_rows(bench: Bench) -> Iterator[Row]:
     yield "Stream", "ARI", "Peer, plain", "Peer, tuned"
     for name, step in GROUPED.items():
         stream = streams.real(bench.data, name, step)
-        yield name, *(f"{agreement(said, stream):.3f}" for said in bench.all_three(stream))
+        yield name, *(f"{agreement(said, stream):.3f}" for said in bench.trackers(stream))
 
 
 def spliced_rows(bench: Bench) -> Iterator[Row]:
@@ -149,10 +152,11 @@ def main() -> None:
     parser.add_argument("--binary", type=Path, default=EDDYLINE)
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--first-seed", type=int, default=501)
+    parser.add_argument("--no-peers", action="store_true", help="they take most of the time")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
         seeds = range(args.first_seed, args.first_seed + 5)
-        bench = Bench(args.binary, args.data, Path(work), seeds)
+        bench = Bench(args.binary, args.data, Path(work), seeds, not args.no_peers)
         for name in [args.only] if args.only else TABLES:
             print_table(TABLES[name](bench))
 

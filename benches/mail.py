@@ -2,7 +2,6 @@
 """Score `eddyline replay` on real mailing lists and on dated events, for docs/accuracy.md."""
 
 import argparse
-import json
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -139,7 +138,7 @@ def dated_rows(replayer: Replayer, data: Path) -> Iterator[Row]:
     for name, step, days in DATED:
         links = read_links(data / f"{name}.csv.gz")
         left, delays = replayer.alerts(links, step), []
-        truth = list(map(json.loads, (data / f"{name}.events.jsonl").read_text().splitlines()))
+        truth = read_records(data / f"{name}.events.jsonl")
         for real in truth:
             since = real["time"] - YEAR * (real["type"] in ("merge", "dissolve"))
             weight = activity(links[links.source_time.between(since, since + YEAR)])
