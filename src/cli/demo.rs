@@ -1,7 +1,6 @@
 //! `eddyline demo`: the service on an in-process cluster, with a story or a file as its input.
 
 use std::io::Write;
-use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,14 +36,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args, mut config: Config) -> Result<()> {
-    let defaults = Config::default();
-    if config.telemetry.log == defaults.telemetry.log {
+    if config.telemetry.log == Config::default().telemetry.log {
         config.telemetry.log = "warn".into();
     }
     let step_given = args.service.engine.step.is_some() || config.step().is_some();
     args.service.apply(&mut config)?;
-    yield_if_taken(&mut config.web.listen, defaults.web.listen);
-    yield_if_taken(&mut config.telemetry.listen, defaults.telemetry.listen);
 
     let file = args.file.as_deref().map(|path| Source::open(path, &config.input)).transpose()?;
     if let Some(file) = file.as_ref().filter(|_| !step_given) {
@@ -76,13 +72,6 @@ pub fn run(args: Args, mut config: Config) -> Result<()> {
     }
     process.wait()?;
     if interrupted { Ok(()) } else { played }
-}
-
-/// Lets the system choose a port if the default one is in use.
-fn yield_if_taken(address: &mut SocketAddr, default: SocketAddr) {
-    if *address == default && TcpListener::bind(default).is_err() {
-        address.set_port(0);
-    }
 }
 
 fn print_events(outputs: &[Output]) {

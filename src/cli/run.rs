@@ -124,7 +124,7 @@ pub struct Process {
 
 impl Process {
     pub fn start(
-        config: Config,
+        mut config: Config,
         ownership: Ownership,
         listener: Option<Listener>,
     ) -> anyhow::Result<Self> {
@@ -132,11 +132,26 @@ impl Process {
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
         let (telemetry, view, stop) = (Telemetry::new(), View::new(), CancellationToken::new());
 
-        let server = web::Server::bind(&config.web)?;
+        // A demo lets the system choose a port if the default one is in use.
+        let (defaults, is_demo) = (Config::default(), ownership == Ownership::Sole);
+        let any_port = |address: SocketAddr| SocketAddr::new(address.ip(), 0);
+        let server = match web::Server::bind(&config.web) {
+            Err(_) if is_demo && config.web.listen == defaults.web.listen => {
+                config.web.listen = any_port(config.web.listen);
+                web::Server::bind(&config.web)
+            }
+            bound => bound,
+        }?;
         let (page, linked, reporter) =
             (server.url().clone(), server.url().clone(), telemetry.clone());
         runtime.spawn(server.serve(view.clone(), move || health(&reporter), stop.clone()));
-        let socket: TcpListener = runtime.block_on(telemetry::bind(config.telemetry.listen))?;
+        let address = config.telemetry.listen;
+        let socket: TcpListener = match runtime.block_on(telemetry::bind(address)) {
+            Err(_) if is_demo && address == defaults.telemetry.listen => {
+                runtime.block_on(telemetry::bind(any_port(address)))
+            }
+            bound => bound,
+        }?;
         let metrics = socket.local_addr()?;
         runtime.spawn(telemetry::serve(socket, telemetry.clone()));
         for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
