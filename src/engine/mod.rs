@@ -184,8 +184,7 @@ impl Engine {
     /// Only the window counts. What is remembered beyond it gives way instead.
     fn room(&self) -> u64 {
         let (graph, window) = (&self.network.graph, self.settings.window);
-        let links = graph.timeline.totals.links
-            - graph.timeline.before(graph.timeline.newest(window)).links;
+        let links = graph.timeline.links_since(graph.timeline.newest(window));
         let actors = (graph.actors.len() as u64).min(2 * links);
         self.settings.max_links.saturating_sub(links + actors + self.resolver.held())
     }

@@ -291,9 +291,8 @@ impl Writer<'_> {
     fn resize(&mut self, cluster: ClusterId, kind: EventKind, finding: &Finding) {
         let (ledger, timeline) = (&self.evidence[cluster], &self.network.graph.timeline);
         // The time since the change may be one burst, which is too little to go by.
-        let enough = ledger.inside.len().checked_sub(BASE_CONTACTS as usize);
-        let from =
-            enough.map_or(ledger.from.max(timeline.horizon), |first| ledger.inside.step_at(first));
+        let enough = ledger.inside.start_of_newest(BASE_CONTACTS as usize);
+        let from = enough.unwrap_or(ledger.from.max(timeline.horizon));
         let new = Baseline {
             provisional: None,
             period: ledger.period(timeline, from.min(self.began(finding))..self.now() + 1),

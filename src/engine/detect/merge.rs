@@ -92,7 +92,7 @@ impl Detectors<'_> {
         tally.reset(partition.slots());
         let mut most = 0;
         for contacts in outside.chunk_by(|a, b| a.step == b.step).rev() {
-            let inside = ledger.inside.during(contacts[0].step..Step::MAX).len();
+            let inside = ledger.inside.since(contacts[0].step).len();
             for other in contacts.iter().map(|contact| self.far_side(contact)) {
                 tally.add(other.0, 1);
                 let across = tally.get(other.0);

@@ -79,6 +79,11 @@ impl Contacts {
         self.starts[self.starts.partition_point(|start| start.1 as usize <= place) - 1].0
     }
 
+    /// The step in which the newest `count` begin, if there are so many.
+    pub fn start_of_newest(&self, count: usize) -> Option<Step> {
+        self.list.len().checked_sub(count).map(|first| self.step_at(first))
+    }
+
     /// Those in some steps.
     #[inline]
     pub fn during(&self, steps: Range<Step>) -> &[Contact] {

@@ -118,7 +118,7 @@ impl Ledger {
     /// The first step that a community of this `size` needs to remember, if it has more.
     pub fn worth_keeping(&self, size: usize) -> Option<Step> {
         let needed = (CONTACTS_PER_MEMBER * size).max(LEAST_CONTACTS);
-        self.inside.len().checked_sub(needed).map(|first| self.inside.step_at(first))
+        self.inside.start_of_newest(needed)
     }
 
     /// Forgets the steps before `horizon`.

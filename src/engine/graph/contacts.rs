@@ -107,8 +107,7 @@ impl Graph {
         }
         if let Some(gap) = gap {
             // An actor in a new cluster could have been seen for longer than that has been there.
-            let span =
-                span.max(links - self.timeline.before(self.timeline.newest(BURST_STEPS)).links);
+            let span = span.max(self.timeline.links_since(self.timeline.newest(BURST_STEPS)));
             self.habits.note(((gap * count) as f64) < BURST_GAP * span as f64);
         }
         let bits = self.damp(link.actors, End::weigh(link.count));
@@ -131,7 +130,7 @@ impl Graph {
     #[inline]
     fn precedent(&self, link: &Link, side: usize, lull: u64) -> Precedent {
         let links = self.timeline.totals.links;
-        let step = links - self.timeline.before(self.timeline.now()).links;
+        let step = self.timeline.links_since(self.timeline.now());
         let (peer, nodes) = (link.actors[1 - side], [link.nodes[side], link.nodes[1 - side]]);
         let mut found = Precedent::default();
         let ends = self.actors[link.actors[side]].ends.iter().rev().take(LOOK_BACK);

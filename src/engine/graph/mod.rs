@@ -29,14 +29,14 @@ impl Graph {
     /// How many of an actor's ends are older than `step`.
     pub fn ends_before(&self, actor: ActorId, step: Step) -> usize {
         let links = self.timeline.totals.links;
-        let age = links - self.timeline.before(step).links;
+        let age = self.timeline.links_since(step);
         self.actors[actor].ends.iter().take_while(|end| end.age(links) > age).count()
     }
 
     /// Whether none of an actor's ends is older than `step`.
     pub fn is_new(&self, actor: ActorId, step: Step) -> bool {
         let links = self.timeline.totals.links;
-        let age = links - self.timeline.before(step).links;
+        let age = self.timeline.links_since(step);
         self.actors[actor].ends.first().is_none_or(|end| end.age(links) <= age)
     }
 
@@ -57,7 +57,7 @@ impl Graph {
         ensure(self.actors.is_sound(), "an actor's slot")?;
         ensure(self.habits.is_sound(), "the feed's habits")?;
         let links = self.timeline.totals.links;
-        let ages = 1..=links - self.timeline.before(self.timeline.horizon).links;
+        let ages = 1..=self.timeline.links_since(self.timeline.horizon);
         self.actors.ids().map(|id| &self.actors[id]).try_for_each(|actor| {
             let (ends, strength) = (&actor.ends, u64::from(actor.strength));
             ensure(ends.is_sorted_by(|a, b| a.age(links) >= b.age(links)), "the order of links")?;

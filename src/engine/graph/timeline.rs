@@ -62,6 +62,12 @@ impl Timeline {
         self.steps.get((step - self.first) as usize).map_or(self.totals, |step| step.1)
     }
 
+    /// How many links there have been since a remembered step opened.
+    #[inline]
+    pub fn links_since(&self, step: Step) -> u64 {
+        self.totals.links - self.before(step).links
+    }
+
     /// The feed's contacts in some remembered steps.
     #[inline]
     pub fn contacts(&self, steps: Range<Step>) -> u64 {
@@ -98,7 +104,7 @@ impl Timeline {
     /// within the window.
     pub fn worth_keeping(&self, window: u32, most_steps: u32, most_links: u64) -> Step {
         let window = self.newest(window);
-        let links = MEMORY_WINDOWS * (self.totals.links - self.before(window).links);
+        let links = MEMORY_WINDOWS * self.links_since(window);
         let links = links.max(MEMORY_LINKS).min(most_links);
         let by_links = self.step_of(self.totals.links.saturating_sub(links));
         self.newest(most_steps.min(MEMORY_STEPS)).max(by_links).min(window).max(self.horizon)
