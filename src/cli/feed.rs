@@ -106,9 +106,18 @@ struct MailFlags {
     /// A CSV table that joins one person's addresses, with the columns `address` and `person`
     #[arg(long, env = "EDDYLINE_ALIASES", value_name = "FILE")]
     aliases: Option<PathBuf>,
-    /// A list's address, if its mail has no List-Post or like header. It may be repeated
-    #[arg(long = "list", env = "EDDYLINE_LISTS", value_name = "ADDRESS", value_delimiter = ',')]
+    /// Write a table of likely aliases to this new file, to edit and give to --aliases
+    #[arg(long, value_name = "FILE")]
+    suggest_aliases: Option<PathBuf>,
+    /// A list that is not recognised: its address, or a pattern such as '*@host'. It may be repeated
+    #[arg(long = "list", env = "EDDYLINE_LISTS", value_name = "PATTERN", value_delimiter = ',')]
     lists: Vec<String>,
+    /// A sender to leave out. It may be repeated
+    #[arg(long, env = "EDDYLINE_LEAVE_OUT", value_name = "PATTERN", value_delimiter = ',')]
+    leave_out: Vec<String>,
+    /// A person who would be taken for a list or a robot. It may be repeated
+    #[arg(long, env = "EDDYLINE_KEEP", value_name = "PATTERN", value_delimiter = ',')]
+    keep: Vec<String>,
     /// A file that holds the IMAP password [default: the password is in $EDDYLINE_IMAP_PASSWORD]
     #[arg(long, value_name = "FILE")]
     password_file: Option<PathBuf>,
@@ -152,7 +161,10 @@ impl MailFlags {
     fn apply(self, mut mail: Mail) -> Mail {
         mail.aliases = self.aliases.or(mail.aliases);
         mail.ca_file = self.ca_file.or(mail.ca_file);
+        mail.suggest_aliases = self.suggest_aliases;
         mail.lists.extend(self.lists);
+        mail.leave_out.extend(self.leave_out);
+        mail.keep.extend(self.keep);
         if self.password_file.is_some() || self.token_file.is_some() || self.token_command.is_some()
         {
             (mail.token, mail.token_command) =
@@ -261,8 +273,17 @@ async fn read(
             let mut room = Mailroom::new(&settings, outlet)?;
             paths.iter().try_for_each(|path| room.read_path(Path::new(path)))?;
             match account {
-                Some(account) => account.follow(&mut room, once).await,
-                None => room.send(),
+                Some(account) if once => {
+                    account.follow(&mut room, once).await?;
+                    room.check_files()
+                }
+                Some(account) => {
+                    room.check_files().unwrap_or_else(|error| tracing::error!("{error}"));
+                    account.follow(&mut room, once).await
+                }
+                None => {
+                    room.send().and_then(|()| room.check_files()).and_then(|()| room.check_use())
+                }
             }
         }
         Source::Blogs { sources, every } => {

@@ -30,8 +30,15 @@ pub struct Feeds {
 pub struct Mail {
     /// A CSV table of addresses and the people who have them.
     pub aliases: Option<PathBuf>,
-    /// Addresses of lists, besides those that the mail's own headers give away.
+    /// A new file, for a table of the aliases that are likely. Only a flag sets it.
+    #[serde(skip)]
+    pub suggest_aliases: Option<PathBuf>,
+    /// Lists, besides those that give themselves away. In these patterns, `*` stands for any text.
     pub lists: Vec<String>,
+    /// Senders whose mail is left out, and who are no targets.
+    pub leave_out: Vec<String>,
+    /// Addresses that are one person each, whatever they look like.
+    pub keep: Vec<String>,
     /// A mail to more people than this is an announcement, and its To and Cc give no links.
     pub max_recipients: usize,
     /// The IMAP account's password.
@@ -53,7 +60,10 @@ impl Default for Mail {
     fn default() -> Self {
         Self {
             aliases: None,
+            suggest_aliases: None,
             lists: Vec::new(),
+            leave_out: Vec::new(),
+            keep: Vec::new(),
             max_recipients: 50,
             password: Secret::Env(Self::PASSWORD.into()),
             token: None,

@@ -111,6 +111,15 @@ impl Ledger {
         self.keys.insert(key)
     }
 
+    /// Gives up a claim.
+    pub(super) fn release(&mut self, key: Key) {
+        self.keys.remove(&key);
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.keys.is_empty()
+    }
+
     /// Makes a claimed key last, from the next commit.
     pub(super) fn keep(&mut self, key: Key) {
         self.staged.keys.push(key);
@@ -126,6 +135,17 @@ impl Ledger {
             self.notes.insert(key, text.to_owned());
             self.staged.notes.push((key, text.to_owned()));
         }
+    }
+
+    /// Hands over the notes that start with `prefix`, without it, to one who keeps them from now on.
+    pub(super) fn take_notes(&mut self, prefix: &str) -> impl Iterator<Item = String> {
+        let taken = self.notes.extract_if(.., move |_, text| text.starts_with(prefix));
+        taken.map(|(_, mut text)| text.split_off(prefix.len()))
+    }
+
+    /// Sets a note for later runs alone, from the next commit.
+    pub(super) fn leave_note(&mut self, note: impl FnOnce() -> (Key, String)) {
+        self.staged.notes.extend(self.disk.is_some().then(note));
     }
 
     /// Writes what was kept and noted. Call it only when the records behind that are delivered.

@@ -74,6 +74,8 @@ pub enum Skip {
     Seen,
     #[error("bulk or automatic")]
     Automatic,
+    #[error("by the settings")]
+    Unwanted,
     #[error("with no author")]
     NoAuthor,
     #[error("with no date")]
@@ -179,10 +181,8 @@ impl<'s> Outlet<'s> {
         self.check_hash_key(record.feed.as_deref().unwrap_or_default())?;
         let Record { id, source, targets, cites, resource, .. } = &mut record;
         for name in id.iter_mut().chain([source]).chain(targets).chain(cites).chain(resource) {
-            if let Some(pseudonyms) = &self.pseudonyms {
-                *name = pseudonyms.of(name).into();
-            } else if name.len() > self.limits.max_name_bytes {
-                *name = format!("long:{}", Key::of([name.as_bytes()])).into();
+            if let Text::Owned(replaced) = self.printed(name) {
+                *name = replaced.into();
             }
         }
         self.encode(&mut record);
@@ -201,6 +201,17 @@ impl<'s> Outlet<'s> {
         self.tally.sent += 1;
         self.unconfirmed += 1;
         if self.unconfirmed == COMMIT_EVERY { self.commit() } else { Ok(()) }
+    }
+
+    /// A name as it leaves the feeder.
+    pub(super) fn printed<'n>(&self, name: &'n str) -> Text<'n> {
+        match &self.pseudonyms {
+            Some(pseudonyms) => pseudonyms.of(name).into(),
+            None if name.len() > self.limits.max_name_bytes => {
+                format!("long:{}", Key::of([name])).into()
+            }
+            None => name.into(),
+        }
     }
 
     /// Refuses to go on with a feed under another key, or none: everyone would be a new actor.
@@ -268,7 +279,8 @@ impl<'s> Outlet<'s> {
         Ok(())
     }
 
-    fn commit(&mut self) -> anyhow::Result<()> {
+    /// Waits for every delivery, and remembers.
+    pub(super) fn commit(&mut self) -> anyhow::Result<()> {
         self.sink.flush()?;
         let delivered = std::mem::take(&mut self.unconfirmed);
         self.report.iter().for_each(|report| report.delivered(delivered));

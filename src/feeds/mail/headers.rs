@@ -6,11 +6,10 @@ use mail_parser::parsers::MessageStream;
 use memchr::memchr;
 use smallvec::SmallVec;
 
+use crate::model::Name;
+
 /// How much of one mail's headers is read.
 pub const MAX_BYTES: usize = 256 << 10;
-
-/// The longest address that mail can be sent to (RFC 5321, 4.5.3.1.3).
-const MAX_ADDRESS: usize = 254;
 
 /// Splits `text` after its first line.
 pub fn first_line(text: &[u8]) -> (&[u8], &[u8]) {
@@ -35,15 +34,6 @@ pub struct Headers<'m> {
     fields: SmallVec<[(&'m [u8], &'m [u8]); 16]>,
 }
 
-/// One entry of an address field.
-#[derive(Debug, Default)]
-pub struct Mailbox {
-    /// In lower case. It is empty if there is none.
-    pub address: String,
-    /// The display name, decoded.
-    pub name: String,
-}
-
 impl<'m> Headers<'m> {
     /// Reads the fields that `mail` starts with, up to an empty line or an mbox separator.
     pub fn parse(mail: &'m [u8]) -> Self {
@@ -64,7 +54,8 @@ impl<'m> Headers<'m> {
         }
     }
 
-    fn all(&self, name: &str) -> impl Iterator<Item = &'m [u8]> {
+    /// The values of all the fields of this name.
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &'m [u8]> {
         let named = move |field: &&(&[u8], _)| field.0.eq_ignore_ascii_case(name.as_bytes());
         self.fields.iter().filter(named).map(|field| field.1)
     }
@@ -81,56 +72,44 @@ impl<'m> Headers<'m> {
 
     /// Every `<...>` in the first field of this name, with its brackets and without folds.
     pub fn ids(&self, name: &str) -> Vec<String> {
-        let text = self.text(name);
-        let inner = text.split('<').skip(1).filter_map(|after| Some(after.split_once('>')?.0));
-        let bare = (!text.contains(['<', '>', ' ', '\t', '\n'])).then_some(&*text);
-        let id = |inner: &str| {
-            let mut id = ["<", inner, ">"].concat();
-            if inner.bytes().any(|byte| byte.is_ascii_whitespace()) {
-                id.retain(|c| !c.is_ascii_whitespace());
-            }
-            (id.len() > 2).then_some(id)
-        };
-        inner.chain(bare).filter_map(id).collect()
+        ids_in(&self.text(name))
     }
 
-    /// The entries of all the fields of this name.
-    pub fn mailboxes(&self, name: &str) -> Vec<Mailbox> {
-        self.all(name).flat_map(mailboxes).collect()
+    /// As [`ids`](Self::ids), for the fields that some mail programs encode when they are long.
+    pub fn references(&self, name: &str) -> Vec<String> {
+        ids_in(&decode(&self.text(name)))
     }
 }
 
-fn mailboxes(value: &[u8]) -> Vec<Mailbox> {
+fn ids_in(text: &str) -> Vec<String> {
+    let inner = text.split('<').skip(1).filter_map(|after| Some(after.split_once('>')?.0));
+    let bare = (!text.contains(['<', '>', ' ', '\t', '\n'])).then_some(text);
+    let id = |inner: &str| {
+        let mut id = ["<", inner, ">"].concat();
+        if inner.bytes().any(|byte| byte.is_ascii_whitespace()) {
+            id.retain(|c| !c.is_ascii_whitespace());
+        }
+        (id.len() > 2).then_some(id)
+    };
+    inner.chain(bare).filter_map(id).collect()
+}
+
+/// The text with its encoded words (RFC 2047) decoded.
+pub fn decode(text: &str) -> Cow<'_, str> {
+    if !text.contains("=?") {
+        return text.into();
+    }
+    let line = [text, "\n"].concat();
+    let decoded = MessageStream::new(line.as_bytes()).parse_unstructured().into_text();
+    decoded.unwrap_or_default().into_owned().into()
+}
+
+/// The address and the decoded name of each entry of an address field. Either may be empty.
+pub fn entries(value: &[u8]) -> Vec<(Name, Name)> {
     let value =
         if value.ends_with(b"\n") { value.into() } else { Cow::from([value, b"\n"].concat()) };
     let parsed = MessageStream::new(&value).parse_address().into_address();
     let entries = parsed.map(|address| address.into_list()).unwrap_or_default();
-    let mailbox = |entry: mail_parser::Addr<'_>| {
-        let name = entry.name.unwrap_or_default();
-        // Archives hide addresses as `ana at example.org (Ana)`, which reads as a name alone.
-        let (written, name) = match &entry.address {
-            Some(address) => (&**address, &*name),
-            None => {
-                name.split_once(" (").map_or((&*name, ""), |(a, b)| (a, b.trim_end_matches(')')))
-            }
-        };
-        match address(written) {
-            Some(address) => Mailbox { address, name: name.to_owned() },
-            None => Mailbox::default(),
-        }
-    };
-    entries.into_iter().map(mailbox).filter(|mailbox| !mailbox.address.is_empty()).collect()
-}
-
-/// The one spelling of an address, if `written` is one.
-pub fn address(written: &str) -> Option<String> {
-    let written = written.trim().trim_matches(['<', '>', '\'']);
-    // Some lists add this, in capitals, to get a member's mail past DMARC.
-    let mut address = written.strip_suffix(".INVALID").unwrap_or(written).to_lowercase();
-    if !address.contains('@') {
-        address = address.replacen(" at ", "@", 1);
-    }
-    let (local, domain) = address.rsplit_once('@')?;
-    let sound = !local.is_empty() && !domain.is_empty() && !address.contains(char::is_control);
-    (sound && address.len() <= MAX_ADDRESS).then_some(address)
+    let text = |part: Option<Cow<'_, str>>| Name::from(part.unwrap_or_default());
+    entries.into_iter().map(|entry| (text(entry.address), text(entry.name))).collect()
 }

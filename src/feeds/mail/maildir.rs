@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 
 use super::headers::{Headers, MAX_BYTES};
-use super::message::Arrival;
+use super::time::Arrival;
 use crate::model::Timestamp;
 
 /// Calls `each` with every mail's headers, and the time of delivery that its file's name gives.

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use memchr::memmem::Finder;
 
 use super::headers::{Headers, MAX_BYTES, field_name, first_line, lossy};
-use super::message::Arrival;
+use super::time::Arrival;
 use crate::feeds::date;
 
 const CHUNK: usize = 3 * MAX_BYTES;
@@ -51,13 +51,17 @@ pub fn read(
     }
 }
 
-/// The mail at the top of a file, if its separator is absent or damaged.
+/// The mail at the top of a file, unless the search for separators will find it. Its separator
+/// may be absent or damaged, or it may lack all the usual fields.
 fn unmarked_mail(file: &[u8]) -> Option<Headers<'_>> {
     let text = file.trim_ascii_start();
     let (line, rest) = first_line(text);
     let starts_a_line = file[..file.len() - text.len()].ends_with(b"\n");
-    let marked = starts_a_line && line.starts_with(b"From ") && separator(&lossy(line)).is_some();
-    if marked { None } else { mail_at(text).or_else(|| mail_at(rest)) }
+    if starts_a_line && line.starts_with(b"From ") && separator(&lossy(line)).is_some() {
+        let odd = field_name(first_line(rest).0).is_some() && mail_at(rest).is_none();
+        return odd.then(|| Headers::parse(rest));
+    }
+    mail_at(text).or_else(|| mail_at(rest))
 }
 
 /// If a line has a separator's shape (`From`, a sender, and mostly a date), the text of its date.

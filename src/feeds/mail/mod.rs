@@ -1,20 +1,23 @@
 //! Mail as input records: one item for each mail, from its headers alone.
 
-mod aliases;
 mod headers;
 pub mod imap;
+mod lists;
 mod maildir;
 mod mbox;
 mod message;
+mod people;
+mod time;
 
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, bail, ensure};
 
-use self::aliases::Aliases;
 use self::headers::Headers;
-use self::message::{Arrival, Message, is_robot};
+use self::message::{Message, is_automatic};
+use self::people::People;
+use self::time::{Arrival, Clock};
 use super::key::Key;
 use super::ledger::Ledger;
 use super::outlet::{Outlet, Skip};
@@ -23,51 +26,61 @@ use crate::config::feeds::Mail;
 use crate::files::open_text;
 use crate::model::{Record, Text};
 
-/// What list software adds to a list's name, for the addresses that run it.
-#[rustfmt::skip]
-const LIST_SERVICES: [&str; 9] = [
-    "-request", "-bounces", "-owner", "-admin", "-join", "-leave", "-subscribe", "-unsubscribe",
-    "-help",
-];
-
 /// Gathers mail from any number of sources, and sends it a round at a time.
 ///
 /// A whole round is read before any of it is sent. So it goes in time order, a reply finds a parent
-/// that comes later in the file, and a list is known by any one mail that it marked.
+/// that comes later in the file, and all of it tells who is who.
 pub struct Mailroom<'o, 's> {
     outlet: &'o mut Outlet<'s>,
-    aliases: Aliases,
+    people: People,
+    clock: Clock,
     max_recipients: usize,
     round: Queue,
     bytes: Vec<u8>,
+    count: Count,
+    /// Whether the ledger holds what earlier runs have sent.
+    resumed: bool,
+    /// The files that held mail, of which none could be read.
+    unreadable: Vec<String>,
+}
+
+/// Mails since the start.
+#[derive(Clone, Copy, Default)]
+struct Count {
+    met: u64,
+    /// Those that have an author and a date, or say that they are automatic.
+    readable: u64,
+    /// Those that have been sent, now or before.
+    used: u64,
 }
 
 impl<'o, 's> Mailroom<'o, 's> {
     /// Reads the alias table, if the settings name one.
     pub fn new(settings: &Mail, outlet: &'o mut Outlet<'s>) -> anyhow::Result<Self> {
-        for list in &settings.lists {
-            let address = headers::address(list);
-            let address =
-                address.with_context(|| format!("the list {list:?} is not an address"))?;
-            outlet.ledger.claim(list_key(&address));
-        }
-        let aliases = settings.aliases.as_deref().map(Aliases::load).transpose()?;
         Ok(Self {
+            people: People::new(settings, outlet)?,
+            resumed: !outlet.ledger.is_empty(),
             outlet,
-            aliases: aliases.unwrap_or_default(),
+            clock: Clock::default(),
             max_recipients: settings.max_recipients,
             round: Queue::default(),
             bytes: Vec::new(),
+            count: Count::default(),
+            unreadable: Vec::new(),
         })
     }
 
     /// Adds a Maildir or an mbox to the round. The mbox may be gzipped, and `-` is standard input.
     pub fn read_path(&mut self, path: &Path) -> anyhow::Result<()> {
+        let before = self.count;
         let read = if path.is_dir() {
             maildir::read(path, |headers, arrived| self.add(headers, arrived))
         } else {
             open_text(path).map_err(Into::into).and_then(|input| self.read_mbox(input))
         };
+        if self.count.met > before.met && self.count.readable == before.readable {
+            self.unreadable.push(path.display().to_string());
+        }
         read.with_context(|| format!("cannot read the mail in {}", path.display()))
     }
 
@@ -77,7 +90,10 @@ impl<'o, 's> Mailroom<'o, 's> {
     }
 
     fn add(&mut self, headers: &Headers<'_>, arrived: Arrival<'_>) {
-        match Message::read(headers, arrived).and_then(|mail| self.admit(mail)) {
+        let admitted = self.admit(headers, arrived);
+        self.count.met += 1;
+        self.count.readable += u64::from(!matches!(admitted, Err(Skip::NoAuthor | Skip::NoDate)));
+        match admitted {
             Ok(mail) => {
                 self.bytes.clear();
                 postcard::to_io(&mail, &mut self.bytes).expect("a vector takes any bytes");
@@ -87,54 +103,78 @@ impl<'o, 's> Mailroom<'o, 's> {
         }
     }
 
-    fn admit(&mut self, mut mail: Message) -> Result<Message, Skip> {
-        let ledger = &mut self.outlet.ledger;
-        let on_a_list = !mail.lists.is_empty();
-        for key in mail.lists.drain(..).map(|list| list_key(&list)) {
-            if ledger.claim(key) {
-                ledger.keep(key);
-            }
-        }
-        if mail.bulk && !on_a_list && !mail.recipients.iter().any(|to| is_list(ledger, to)) {
+    fn admit(&mut self, headers: &Headers<'_>, arrived: Arrival<'_>) -> Result<Message, Skip> {
+        let parties = self.people.parties(headers, &mut self.outlet.ledger);
+        let kept = parties.as_ref().is_some_and(|parties| self.people.keeps(parties.author));
+        if is_automatic(headers) && !kept {
             return Err(Skip::Automatic);
         }
-        // Digests, reminders and notices of moderation.
-        if mail.authors.first().is_some_and(|author| is_list_service(ledger, author)) {
-            return Err(Skip::Automatic);
-        }
-        if ledger.claim(mail_key(&mail.id)) { Ok(mail) } else { Err(Skip::Seen) }
+        let parties = parties.ok_or(Skip::NoAuthor)?;
+        let stated = time::stated(headers, arrived).ok_or(Skip::NoDate)?;
+        let time = self.clock.correct(stated, headers, arrived);
+        let mut mail = Message::new(headers, parties, stated, time);
+        mail.bulk &= !kept;
+        let is_new = self.outlet.ledger.claim(mail_key(&mail.id));
+        self.people.observe(&mail, headers, is_new);
+        self.count.used += u64::from(!is_new && self.resumed);
+        if is_new { Ok(mail) } else { Err(Skip::Seen) }
     }
 
     /// Sends what was gathered, oldest first, and waits for its delivery.
     pub fn send(&mut self) -> anyhow::Result<()> {
+        // Who is who is on disk first, so that what a crash makes go again goes the same.
+        self.people.decide(self.outlet)?;
+        self.outlet.commit()?;
         std::mem::take(&mut self.round).drain(|bytes| {
             let mail: Message = postcard::from_bytes(bytes)?;
-            match record(&mail, &self.outlet.ledger, &self.aliases, self.max_recipients) {
-                Some(record) => self.outlet.send(record, &[mail_key(&mail.id)])?,
-                None => self.outlet.skip(Skip::NoAuthor),
+            let key = mail_key(&mail.id);
+            match record(&mail, &self.people, &self.outlet.ledger, self.max_recipients) {
+                Ok(record) => {
+                    self.count.used += 1;
+                    self.outlet.send(record, &[key])?;
+                }
+                Err(why) => {
+                    self.outlet.ledger.release(key);
+                    self.outlet.skip(why);
+                }
             }
             Ok(())
         })?;
         self.outlet.end_round()
     }
+
+    /// Fails if a file held mail of which none could be read.
+    pub fn check_files(&self) -> anyhow::Result<()> {
+        let files = self.unreadable.join(", ");
+        ensure!(
+            files.is_empty(),
+            "nothing in {files} could be used: no mail there has an author and a date"
+        );
+        Ok(())
+    }
+
+    /// Fails if there was mail, and none of it has ever been sent.
+    pub fn check_use(&self) -> anyhow::Result<()> {
+        match self.count {
+            Count { met: met @ 1.., used: 0, .. } => {
+                bail!("all {met} mails were left out; --keep ADDRESS keeps a sender's")
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 fn record<'m>(
     mail: &'m Message,
+    people: &'m People,
     ledger: &Ledger,
-    aliases: &'m Aliases,
     max_recipients: usize,
-) -> Option<Record<'m>> {
-    let people = |addresses: &'m [String]| {
-        let personal = |address: &&String| {
-            !(is_robot(address) || is_list(ledger, address) || is_list_service(ledger, address))
-        };
-        addresses.iter().filter(personal).map(|address| aliases.person(address))
-    };
-    let author = people(&mail.authors).next()?;
+) -> Result<Record<'m>, Skip> {
+    let author = people.author(mail)?;
     let mut record = Record::new(author, mail.time);
     record.id = Some(mail.id.as_str().into());
-    for person in people(&mail.recipients).filter(|&person| person != author).map(Text::from) {
+    let recipients = mail.recipients.iter().filter_map(|&id| people.recipient(id));
+    for person in recipients.filter(|&person| person != author).map(Text::from) {
         if record.targets.contains(&person) {
             continue;
         }
@@ -147,26 +187,9 @@ fn record<'m>(
     // With no ancestor known, the parent may yet come, and the engine keeps a citation waiting.
     let known = mail.ancestors.iter().find(|id| ledger.has(mail_key(id)));
     record.cites.extend(known.or(mail.ancestors.first()).map(|id| id.as_str().into()));
-    Some(record)
+    Ok(record)
 }
 
 fn mail_key(id: &str) -> Key {
     Key::of(["mail", id])
-}
-
-fn list_key(address: &str) -> Key {
-    Key::of(["list", address])
-}
-
-fn is_list(ledger: &Ledger, address: &str) -> bool {
-    ledger.has(list_key(address))
-}
-
-/// Whether this is an address such as `dev-request@`, `owner-dev@` or `dev+help@`, for a list `dev@`.
-fn is_list_service(ledger: &Ledger, address: &str) -> bool {
-    let Some((local, domain)) = address.rsplit_once('@') else { return false };
-    let name = local.split_once('+').map_or(local, |(name, _)| name);
-    let name = LIST_SERVICES.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
-    let name = name.strip_prefix("owner-").unwrap_or(name);
-    name != local && is_list(ledger, &format!("{name}@{domain}"))
 }

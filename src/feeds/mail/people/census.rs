@@ -1,0 +1,144 @@
+//! Everyone who has written or been written to, how they behave, and what was decided of them.
+
+use std::ops::{Index, IndexMut};
+
+use foldhash::fast::FixedState;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::roles::{LIST_WRITERS, Role};
+use crate::feeds::Ledger;
+use crate::feeds::key::Key;
+use crate::model::Name;
+
+/// What the ledger's notes on people start with.
+const NOTE: &str = "signature ";
+
+/// A signature's place in the census, for as long as the process runs.
+pub type Id = u32;
+
+/// An address under one name. A person has any number, and a relay has one for each member.
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Signature {
+    pub address: Name,
+    pub name: Name,
+}
+
+/// What is known of a signature.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    /// Mails that it wrote.
+    pub wrote: u32,
+    /// Of those, the ones that started a thread.
+    pub opened: u32,
+    /// Of those, the ones that answered someone else.
+    pub answered: u32,
+    /// Answers that its mails drew from others.
+    pub drew: u32,
+    /// Mails that have it in To or Cc.
+    pub received: u32,
+    /// Digests of the first few addresses that wrote to it of their own accord.
+    pub writers: SmallVec<[u32; LIST_WRITERS]>,
+    /// Whether it has read like `Ana via Dev`.
+    pub relayed: bool,
+    pub role: Option<Role>,
+    /// The name that it is sent under.
+    pub actor: Option<Name>,
+    #[serde(skip)]
+    unsaved: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Census(IndexMap<Signature, Profile, FixedState>);
+
+impl Census {
+    pub fn load(ledger: &mut Ledger) -> Self {
+        Self(ledger.take_notes(NOTE).filter_map(|note| serde_json::from_str(&note).ok()).collect())
+    }
+
+    /// Hands the ledger what has changed.
+    pub fn save(&mut self, ledger: &mut Ledger) {
+        for (signature, profile) in self.0.iter_mut().filter(|(_, profile)| profile.unsaved) {
+            profile.unsaved = false;
+            ledger.leave_note(|| {
+                let json = serde_json::to_string(&(signature, profile)).expect("it is plain data");
+                (Key::of([NOTE, &signature.address, &signature.name]), [NOTE, &json].concat())
+            });
+        }
+    }
+
+    /// Whether anything has been counted since it was saved.
+    pub fn has_changed(&self) -> bool {
+        self.0.values().any(|profile| profile.unsaved)
+    }
+
+    pub fn enter(&mut self, signature: Signature) -> Id {
+        let entry = self.0.entry(signature);
+        let id = entry.index() as Id;
+        entry.or_default();
+        id
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn ids(&self) -> std::ops::Range<Id> {
+        0..self.len() as Id
+    }
+
+    pub fn address(&self, id: Id) -> &str {
+        &self.signature(id).address
+    }
+
+    pub fn name(&self, id: Id) -> &str {
+        &self.signature(id).name
+    }
+
+    fn signature(&self, id: Id) -> &Signature {
+        self.0.get_index(id as usize).expect("ids come from `enter`").0
+    }
+
+    /// The sum of one count over some signatures.
+    pub fn total(&self, ids: &[Id], count: impl Fn(&Profile) -> u32) -> u64 {
+        ids.iter().map(|&id| u64::from(count(&self[id]))).sum()
+    }
+
+    /// `writer` wrote to `recipient`, and not because a reply copied it in.
+    pub fn add_writer(&mut self, recipient: Id, writer: Id) {
+        if self[recipient].writers.len() < LIST_WRITERS {
+            let digest = xxh3_64(self.address(writer).as_bytes()) as u32;
+            if !self[recipient].writers.contains(&digest) {
+                self[recipient].writers.push(digest);
+            }
+        }
+    }
+}
+
+impl Index<Id> for Census {
+    type Output = Profile;
+
+    fn index(&self, id: Id) -> &Profile {
+        &self.0[id as usize]
+    }
+}
+
+impl IndexMut<Id> for Census {
+    fn index_mut(&mut self, id: Id) -> &mut Profile {
+        let profile = &mut self.0[id as usize];
+        profile.unsaved = true;
+        profile
+    }
+}
+
+/// The ids that have each key, in the order in which the keys first come.
+pub fn group<K: Eq + std::hash::Hash>(
+    keyed: impl IntoIterator<Item = (K, Id)>,
+) -> IndexMap<K, SmallVec<[Id; 4]>, FixedState> {
+    let mut groups = IndexMap::<K, SmallVec<_>, _>::default();
+    keyed.into_iter().for_each(|(key, id)| groups.entry(key).or_default().push(id));
+    groups
+}

@@ -1,0 +1,164 @@
+//! Decides who an address is: which person, or a list, or a robot.
+//!
+//! While a round is read, the [`Roster`] enters each address and name in the census and counts what
+//! they do. Before the round is sent, a [`Decision`] gives each a role and an actor. The ledger
+//! keeps the census, and an actor that has been sent changes only by the user's alias table.
+//! `rules` holds all that is known of particular archives and programs.
+
+mod address;
+mod aliases;
+mod census;
+mod decision;
+mod mailbox;
+mod name;
+mod namesakes;
+mod persons;
+mod roles;
+mod roster;
+mod rules;
+mod spellings;
+mod summary;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+
+pub use self::address::read as address;
+use self::aliases::Aliases;
+use self::census::Census;
+pub use self::census::Id;
+use self::decision::Decision;
+use self::roles::{Judge, Role, list_key};
+use self::roster::Roster;
+use super::headers::Headers;
+use super::lists::lists;
+use super::message::Message;
+use crate::config::feeds::Mail;
+use crate::feeds::{Ledger, Outlet, Skip};
+
+/// Who wrote a mail, and to whom.
+pub struct Parties {
+    pub author: Id,
+    /// To and Cc.
+    pub recipients: Vec<Id>,
+    /// The address in From.
+    pub sender: crate::model::Name,
+    /// Whether its headers name a list that carried it.
+    pub on_a_list: bool,
+}
+
+pub struct People {
+    roster: Roster,
+    judge: Judge,
+    aliases: Aliases,
+    suggestions: Option<PathBuf>,
+    /// Whether the ledger came with no census, so that mail which it has sent is not yet counted.
+    catching_up: bool,
+    /// Whether nothing has been decided since the start.
+    fresh: bool,
+}
+
+impl People {
+    /// Takes up what the ledger remembers, and reads the alias table if the settings name one.
+    pub fn new(settings: &Mail, outlet: &mut Outlet<'_>) -> anyhow::Result<Self> {
+        let census = Census::load(&mut outlet.ledger);
+        let actors: foldhash::HashSet<_> =
+            census.ids().filter_map(|id| census[id].actor.as_deref()).collect();
+        let load = |path| Aliases::load(path, |name| actors.contains(name));
+        let aliases = settings.aliases.as_deref().map(load).transpose()?.unwrap_or_default();
+        if let Some(path) = &settings.suggest_aliases {
+            ensure!(
+                !path.exists(),
+                "{} exists; --suggest-aliases takes a new file",
+                path.display()
+            );
+        }
+        Ok(Self {
+            catching_up: census.len() == 0 && !outlet.ledger.is_empty(),
+            judge: Judge::new(settings)?,
+            suggestions: settings.suggest_aliases.clone(),
+            roster: Roster::new(census),
+            aliases,
+            fresh: true,
+        })
+    }
+
+    /// Reads a mail's parties, and notes the lists that it names.
+    pub fn parties(&mut self, headers: &Headers<'_>, ledger: &mut Ledger) -> Option<Parties> {
+        let Self { roster, judge, .. } = self;
+        let from = roster.sender(headers)?;
+        let recipients: Vec<_> =
+            ["to", "cc"].into_iter().flat_map(|field| roster.field(headers, field)).collect();
+        let sender = roster.census.address(from.id);
+        let addressed = recipients.iter().map(|&id| roster.census.address(id));
+        let lists = lists(headers, from.relayed.then_some(sender), addressed);
+        for key in lists.iter().map(|list| list_key(list)) {
+            if ledger.claim(key) {
+                ledger.keep(key);
+            }
+        }
+        let sender = sender.into();
+        let author = roster.author(headers, from, |address| judge.is_named_list(address, ledger));
+        Some(Parties { author, recipients, sender, on_a_list: !lists.is_empty() })
+    }
+
+    /// Whether the settings keep this author's mail, whatever it looks like.
+    pub fn keeps(&self, author: Id) -> bool {
+        self.judge.keep.has(self.roster.census.address(author))
+    }
+
+    /// Learns from a mail, unless it was sent before and learnt from then.
+    pub fn observe(&mut self, mail: &Message, headers: &Headers<'_>, is_new: bool) {
+        if is_new || self.catching_up {
+            self.roster.count(mail, headers);
+        }
+    }
+
+    /// Decides on all that was observed, logs what is new, and hands it to the ledger.
+    pub fn decide(&mut self, outlet: &mut Outlet<'_>) -> anyhow::Result<()> {
+        let census = &mut self.roster.census;
+        if !self.fresh && !census.has_changed() {
+            return Ok(());
+        }
+        let decision = Decision::new(census, &self.judge, &self.aliases, outlet);
+        summary::log(&decision, census, outlet);
+        if std::mem::take(&mut self.fresh) {
+            summary::log_unrenamed(&decision, outlet);
+        }
+        if let Some(path) = self.suggestions.take() {
+            let (rows, shown) = (decision.suggestions(census, &self.aliases), path.display());
+            self.aliases.suggest(&path, &rows).with_context(|| format!("cannot write {shown}"))?;
+            tracing::info!("suggested {} aliases in {shown}; delete the wrong ones", rows.len());
+        }
+        for ((id, role), actor) in census.ids().zip(decision.roles).zip(decision.actors) {
+            let actor = actor.or_else(|| census[id].actor.clone());
+            if census[id].role != Some(role) || census[id].actor != actor {
+                (census[id].role, census[id].actor) = (Some(role), actor);
+            }
+        }
+        census.save(&mut outlet.ledger);
+        self.catching_up = false;
+        Ok(())
+    }
+
+    /// The actor who wrote a mail, or why it is left out.
+    pub fn author(&self, mail: &Message) -> Result<&str, Skip> {
+        let census = &self.roster.census;
+        let to_a_list = || mail.recipients.iter().any(|&id| census[id].role == Some(Role::List));
+        match census[mail.author].role {
+            Some(Role::LeftOut) => Err(Skip::Unwanted),
+            Some(Role::Robot) => Err(Skip::Automatic),
+            _ if mail.bulk && !to_a_list() => Err(Skip::Automatic),
+            _ => census[mail.author].actor.as_deref().ok_or(Skip::NoAuthor),
+        }
+    }
+
+    /// The actor whom mail to this signature reaches, if it is one.
+    pub fn recipient(&self, id: Id) -> Option<&str> {
+        let profile = &self.roster.census[id];
+        profile
+            .actor
+            .as_deref()
+            .filter(|_| matches!(profile.role, Some(Role::Person | Role::Shared)))
+    }
+}

@@ -1,0 +1,252 @@
+//! Tells people from lists, relays and robots.
+
+use anyhow::ensure;
+use foldhash::HashSet;
+use regex::RegexSet;
+use serde::{Deserialize, Serialize};
+
+use super::address::{self, Address};
+use super::census::{Census, Id, group};
+use super::name::Words;
+use super::rules::{LIST_SERVICE, LIST_WORDS, Look, ROBOT_ENDINGS, look};
+use crate::config::feeds::Mail;
+use crate::feeds::Ledger;
+use crate::feeds::key::Key;
+
+/// How many people must write to a silent address to make it a list, or how many mails if it is
+/// called like one. The smallest working group has this many.
+pub const LIST_WRITERS: usize = 4;
+/// How many lists must have a word in their addresses for it to be a word for lists, as `linux` is
+/// among the kernel's. Two may share one by chance.
+const LISTS_WITH_A_WORD: usize = 3;
+/// A silent address is a person's if one mail in this many gives it a person's name. Mail programs
+/// add names from the address book, but tools that send patches do not.
+const NAMED_ONE_IN: u64 = 5;
+/// How many threads a sender who never answers must start to be a robot, if few are answered.
+const ROBOT_THREADS: u64 = 20;
+/// Few is less than one answer to this many threads. People who only ask get one to every two.
+const THREADS_PER_ANSWER_DRAWN: u64 = 4;
+/// How many it must start otherwise. No person has been seen to ask so much and never answer.
+const ANSWERED_ROBOT_THREADS: u64 = 100;
+/// A robot answers less than once for this many threads. It may seem to, when it follows up a mail
+/// of its own that is no longer at hand.
+const THREADS_PER_ANSWER: u64 = 20;
+
+/// What a signature is taken for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// The address is one person's.
+    Person,
+    /// Several people write from the address, and their names tell them apart.
+    Shared,
+    /// As `Shared`, but mail to the address goes to a list.
+    List,
+    Robot,
+    /// The settings leave it out.
+    LeftOut,
+}
+
+/// Addresses in which `*` stands for any text.
+#[derive(Debug)]
+pub struct Patterns(RegexSet);
+
+impl Patterns {
+    fn new(setting: &str, patterns: &[String]) -> anyhow::Result<Self> {
+        let compile = |pattern: &String| {
+            let text = address::read(pattern).map_or_else(|| pattern.to_lowercase(), Into::into);
+            ensure!(
+                text.contains(['@', '*']) || text.contains(" via "),
+                "{pattern:?} in `{setting}` is not an address, nor a pattern such as *@example.org"
+            );
+            Ok(format!("^{}$", regex::escape(text.trim()).replace(r"\*", ".*")))
+        };
+        Ok(Self(RegexSet::new(patterns.iter().map(compile).collect::<Result<Vec<_>, _>>()?)?))
+    }
+
+    pub fn has(&self, address: &str) -> bool {
+        !self.0.is_empty() && self.0.is_match(address)
+    }
+}
+
+/// The user's word on roles, which overrules all else.
+#[derive(Debug)]
+pub struct Judge {
+    lists: Patterns,
+    pub leave_out: Patterns,
+    pub keep: Patterns,
+}
+
+impl Judge {
+    pub fn new(settings: &Mail) -> anyhow::Result<Self> {
+        Ok(Self {
+            lists: Patterns::new("lists", &settings.lists)?,
+            leave_out: Patterns::new("leave_out", &settings.leave_out)?,
+            keep: Patterns::new("keep", &settings.keep)?,
+        })
+    }
+
+    /// Whether the settings or a mail's headers have named this list.
+    pub fn is_named_list(&self, address: &str, ledger: &Ledger) -> bool {
+        (self.lists.has(address) || ledger.has(list_key(address))) && !self.keep.has(address)
+    }
+
+    /// Whether this is an address such as `dev-request@` or `dev+help@`, for a list `dev@`.
+    fn runs_a_list(&self, address: &str, ledger: &Ledger) -> bool {
+        Address::of(address).local.contains(['-', '+']) && {
+            let list = LIST_SERVICE.replace(address, "$1$2");
+            list != address && self.is_named_list(&list, ledger)
+        }
+    }
+
+    /// Every signature's role, by id. `has_alias` says whether the user gave an address a person.
+    pub fn roles(
+        &self,
+        census: &Census,
+        words: &[Words],
+        has_alias: impl Fn(&str) -> bool,
+        ledger: &Ledger,
+    ) -> Vec<Role> {
+        let addresses = group(census.ids().map(|id| (census.address(id), id)));
+        let is_vouched_for = |address| self.keep.has(address) || has_alias(address);
+        let accounts = addresses.values().map(|ids| Account { census, words, ids });
+        let role = |account: Account<'_>| match account.address() {
+            address if self.keep.has(address) => Role::Person,
+            address if self.leave_out.has(address) => Role::LeftOut,
+            address if self.runs_a_list(address, ledger) => Role::Robot,
+            address if self.is_named_list(address, ledger) => Role::List,
+            address if has_alias(address) => Role::Person,
+            _ => account.apparent_role(),
+        };
+        let plain: Vec<_> = accounts.clone().map(role).collect();
+        let lists = addresses.keys().zip(&plain).filter(|(_, role)| **role == Role::List);
+        let list_words = list_words(lists.map(|(address, _)| *address));
+        let mut roles = vec![Role::Person; census.len()];
+        for ((address, account), role) in addresses.keys().zip(accounts).zip(plain) {
+            let is_list = role == Role::Person && account.acts_like_a_list(&list_words);
+            for &id in account.ids {
+                roles[id as usize] = match role {
+                    Role::Person if is_vouched_for(address) => role,
+                    Role::Person if is_list => Role::List,
+                    Role::Person | Role::Shared if is_robots_name(census.name(id)) => Role::Robot,
+                    _ => role,
+                };
+            }
+        }
+        roles
+    }
+}
+
+/// The words that lists have in their addresses: anywhere, or among these.
+fn list_words<'a>(lists: impl Iterator<Item = &'a str>) -> HashSet<&'a str> {
+    let counts = group(lists.flat_map(local_words).map(|word| (word, 0)));
+    let usual = counts.into_iter().filter(|(_, lists)| lists.len() >= LISTS_WITH_A_WORD);
+    usual.map(|(word, _)| word).chain(LIST_WORDS).collect()
+}
+
+fn local_words(address: &str) -> impl Iterator<Item = &str> {
+    let local = Address::of(address).local.split('+').next().unwrap_or_default();
+    local.split(['-', '_', '.']).filter(|word| word.len() > 1)
+}
+
+pub fn list_key(address: &str) -> Key {
+    Key::of(["list", address])
+}
+
+/// Whether a name says that it is a program's.
+fn is_robots_name(name: &str) -> bool {
+    ROBOT_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// Whether whoever has these signatures writes much and never answers.
+pub fn acts_like_a_robot(census: &Census, ids: &[Id]) -> bool {
+    let opened = census.total(ids, |profile| profile.opened);
+    let is_ignored = census.total(ids, |profile| profile.drew) * THREADS_PER_ANSWER_DRAWN < opened;
+    opened >= if is_ignored { ROBOT_THREADS } else { ANSWERED_ROBOT_THREADS }
+        && census.total(ids, |profile| profile.answered) * THREADS_PER_ANSWER < opened
+}
+
+/// The signatures of one address.
+struct Account<'c> {
+    census: &'c Census,
+    /// The words of every signature's name, by id.
+    words: &'c [Words],
+    ids: &'c [Id],
+}
+
+impl Account<'_> {
+    fn address(&self) -> &str {
+        self.census.address(self.ids[0])
+    }
+
+    fn apparent_role(&self) -> Role {
+        let (look, wrote) = (look(self.address()), self.wrote(|_| true));
+        let is_person = |id| self.words[id as usize].is_full();
+        match look {
+            Some(Look::Robot) => Role::Robot,
+            Some(Look::Relay) => Role::Shared,
+            Some(Look::ListHost) if wrote == 0 || self.strangers(look) > 0 => Role::List,
+            _ if self.wrote(|id| is_robots_name(self.census.name(id))) * 2 > wrote => Role::Robot,
+            _ if self.strangers(look) > 1 || self.says_via() => Role::Shared,
+            Some(Look::Job) if !self.ids.iter().copied().any(is_person) => Role::Robot,
+            _ => Role::Person,
+        }
+    }
+
+    fn wrote(&self, counts: impl Fn(Id) -> bool) -> u64 {
+        self.ids.iter().filter(|&&id| counts(id)).map(|&id| u64::from(self.census[id].wrote)).sum()
+    }
+
+    fn is_own_name(&self, id: Id) -> bool {
+        self.words[id as usize].spells(Address::of(self.address()))
+    }
+
+    fn says_via(&self) -> bool {
+        self.ids.iter().any(|&id| self.census[id].relayed)
+            && self.wrote(|id| self.census[id].relayed && !self.is_own_name(id)) * 2
+                > self.wrote(|_| true)
+    }
+
+    /// How many unrelated people, up to two, write most of its mail under names that it was not
+    /// made from. A few such mails are forgeries, or a borrowed computer.
+    fn strangers(&self, look: Option<Look>) -> usize {
+        if look.map_or(self.ids.len() == 1, |look| look == Look::Private) {
+            return 0;
+        }
+        let is_stranger = |id: Id| {
+            let words = &self.words[id as usize];
+            let is_login = look == Some(Look::Commits) && !words.is_empty();
+            self.census[id].wrote > 0 && (words.is_full() || is_login) && !self.is_own_name(id)
+        };
+        if self.wrote(is_stranger) * 2 <= self.wrote(|id| !self.words[id as usize].is_empty()) {
+            return 0;
+        }
+        let mut names = self.ids.iter().filter(|&&id| is_stranger(id));
+        let first = names.next().map(|&id| &self.words[id as usize]);
+        let unrelated =
+            |&id: &Id| first.is_some_and(|first| !first.shares_a_word(&self.words[id as usize]));
+        1 + usize::from(names.any(unrelated))
+    }
+
+    /// Whether many write to it, it never writes, and they do not take it for a person.
+    fn acts_like_a_list(&self, list_words: &HashSet<&str>) -> bool {
+        let received = |ids| self.census.total(ids, |profile| profile.received);
+        if received(self.ids) < LIST_WRITERS as u64
+            || self.wrote(|_| true) > 0
+            || look(self.address()) == Some(Look::Private)
+        {
+            return false;
+        }
+        let is_person = |&id: &Id| {
+            let name = &self.words[id as usize];
+            name.is_full() && !name.iter().any(|word| list_words.contains(word))
+        };
+        let named: Vec<_> = self.ids.iter().copied().filter(is_person).collect();
+        let writers: HashSet<_> =
+            self.ids.iter().flat_map(|&id| &self.census[id].writers).collect();
+        received(&named) * NAMED_ONE_IN < received(self.ids)
+            && !named.iter().any(|&id| self.is_own_name(id))
+            && (writers.len() >= LIST_WRITERS
+                || local_words(self.address()).any(|word| list_words.contains(word)))
+    }
+}
