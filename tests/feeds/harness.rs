@@ -124,6 +124,23 @@ pub fn mbox(mails: impl IntoIterator<Item = String>) -> String {
         .collect()
 }
 
+/// What `feed mail` makes of an mbox of these.
+pub fn read(mails: impl IntoIterator<Item = String>) -> Run {
+    Desk::new().write("in", mbox(mails)).feed("mail in")
+}
+
+/// A mail by each sender, numbered from `first`, each in answer to the one before.
+pub fn thread(first: u32, senders: &[&str]) -> Vec<String> {
+    let reply = |(n, from): (u32, &&str)| mail(n + 1, from, &format!("In-Reply-To: <m{n}@x>"));
+    (first..).zip(senders).map(reply).collect()
+}
+
+/// A mail by each of so many people, numbered from 100. Their names are made of a few words.
+pub fn crowd(people: u32) -> impl Iterator<Item = String> {
+    let from = |n| format!("Given{} Family{} <p{n}@host{n}.example>", n % 25, n / 25);
+    (0..people).map(move |n| mail(100 + n, &from(n), ""))
+}
+
 pub fn rss(home: &str, items: &[String]) -> String {
     format!(r#"<rss version="2.0"><channel><link>{home}</link>{}</channel></rss>"#, items.concat())
 }

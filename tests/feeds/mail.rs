@@ -1,13 +1,9 @@
 //! `feed mail` on files.
 
-use crate::harness::{Desk, Run, ids, mail, mbox, sources, succeed};
+use crate::harness::{Desk, ids, items, mail, mbox, read, sources, succeed};
 use crate::support::{gzip, shared};
 
 const LIST: &str = "List-Post: <mailto:dev@lists.org>";
-
-fn read(mails: impl IntoIterator<Item = String>) -> Run {
-    Desk::new().write("in", mbox(mails)).feed("mail in")
-}
 
 #[test]
 fn a_reply_cites_only_its_nearest_known_ancestor() {
@@ -17,10 +13,11 @@ fn a_reply_cites_only_its_nearest_known_ancestor() {
         mail(2, "bo@x.org", "References: <m1@x>"),
         mail(3, "cy@x.org", "In-Reply-To: <lost@x>\nReferences: <m1@x>\n\t<m2@x> <lost@x>"),
         mail(5, "ed@x.org", "References: <old@x> <late@x> <m5@x>"),
+        mail(6, "flo@x.org", "In-Reply-To: =?utf-8?q?=3Cm?=\n =?utf-8?q?3=40x=3E?="),
     ]);
-    assert_eq!(ids(&run.items), ["<m1@x>", "<m2@x>", "<m3@x>", "<m4@x>", "<m5@x>"]);
+    assert_eq!(ids(&run.items), ["<m1@x>", "<m2@x>", "<m3@x>", "<m4@x>", "<m5@x>", "<m6@x>"]);
     let cites: Vec<_> = run.items.iter().map(|item| item.cites.join(" ")).collect();
-    assert_eq!(cites, ["", "<m1@x>", "<m2@x>", "<m2@x>", "<late@x>"]);
+    assert_eq!(cites, ["", "<m1@x>", "<m2@x>", "<m2@x>", "<late@x>", "<m3@x>"]);
 }
 
 #[test]
@@ -49,20 +46,6 @@ fn an_announcement_links_to_nobody() {
 }
 
 #[test]
-fn archives_disguises_of_an_address_are_read() {
-    let run = read([
-        mail(1, "ana at x.org (Ana Ruiz)", ""),
-        mail(2, "Ana at x.org", ""),
-        mail(3, "ana at x.org (=?iso-8859-1?Q?An=E1?= (at home))", ""),
-        mail(4, "Ana <ana@x.org.INVALID>", ""),
-        mail(5, "b@ @end|ng |rom x@org (Bo)", ""),
-        mail(6, "cy @end|ng |rom x@org (Cy)", ""),
-    ]);
-    assert_eq!(sources(&run.items)[..4], ["ana@x.org"; 4]);
-    assert_ne!(run.items[4].source, run.items[5].source);
-}
-
-#[test]
 fn a_list_is_never_an_actor() {
     for mark in [
         LIST,
@@ -86,25 +69,9 @@ fn a_list_is_never_an_actor() {
 }
 
 #[test]
-fn senders_behind_a_lists_address_are_never_merged() {
-    let run = read([
-        mail(1, "Ana via Dev <dev@lists.org>", "Reply-To: Ana <ana@x.org>"),
-        mail(
-            2,
-            "Bo via Dev <dev@lists.org>",
-            "Reply-To: dev@lists.org\nCc: z@x.org, Bo <bo@x.org>",
-        ),
-        mail(3, "\"'Cy' via Dev\" <dev@lists.org>", "X-Original-From: Cy <cy@x.org>"),
-        mail(4, "Di <dev@lists.org>", &format!("{LIST}\nReply-To: dev@lists.org, di@x.org")),
-        mail(5, "dev at lists.org (Ed Ng via Dev)", ""),
-        mail(6, "Flo <dev@lists.org>", ""),
-        mail(7, "Dev <dev@lists.org>", ""),
-        mail(8, "gus@x.org", "Reply-To: secretary@x.org"),
-    ]);
-    let by_name = ["ed ng via dev", "flo via dev"];
-    let expected =
-        [&["ana@x.org", "bo@x.org", "cy@x.org", "di@x.org"][..], &by_name, &["gus@x.org"]];
-    assert_eq!(sources(&run.items), expected.concat());
+fn a_lists_own_mail_has_no_author() {
+    let run = read([mail(1, "Flo <dev@lists.org>", LIST), mail(2, "Dev <dev@lists.org>", "")]);
+    assert_eq!(sources(&run.items), ["flo via dev"]);
     assert!(run.log.contains("1 with no author"), "{}", run.log);
 }
 
@@ -150,9 +117,10 @@ fn no_mail_is_lost_or_cut_where_the_reader_refills() {
 fn a_bad_date_gives_way_to_the_delivery_and_never_to_the_clock() {
     let dated = |separator: &str, headers: &str| {
         let text = format!("From a@x.org{separator}\nFrom: a@x.org\n{headers}\n\nHello.\n");
-        let run = Desk::new().write("in", text).feed("mail in");
-        assert_eq!(run.items.is_empty(), run.log.contains("1 with no date"));
-        run.items.first().map(|item| item.source_time[..10].to_owned()).unwrap_or_default()
+        let run = Desk::new().write("in", text + &mbox([mail(1, "b@x.org", "")])).feed("mail in");
+        let item = run.items.iter().find(|item| item.source == "a@x.org");
+        assert_eq!(item.is_none(), run.log.contains("1 with no date"));
+        item.map(|item| item.source_time[..10].to_owned()).unwrap_or_default()
     };
     let stamp = " Tue Mar  3 00:00:00 2026";
     assert_eq!(dated(stamp, "Date: Mon, 2 Mar\n 2026 10:00:00 +0000"), "2026-03-02");
@@ -162,6 +130,16 @@ fn a_bad_date_gives_way_to_the_delivery_and_never_to_the_clock() {
     assert_eq!(dated(stamp, "Date: Thu, 1 Jan 1970 00:33:35 +0000"), "2026-03-03");
     let fast = "Received: by mx; 4 Mar 2026 10:00:00 +0000\nDate: 4 Mar 2037 10:00:00 +0000";
     assert_eq!(dated(stamp, fast), "2026-03-04");
+    let hops = |years: &[u32]| -> String {
+        years.iter().map(|year| format!("Received: by mx; 4 Mar {year} 10:00 +0000\n")).collect()
+    };
+    assert_eq!(dated("", &(hops(&[2026]) + "Date: 4 Mar 2002")), "2026-03-04");
+    assert_eq!(dated("", &(hops(&[2026, 2026, 2002]) + "Date: 4 Mar 2002")), "2026-03-04");
+    assert_eq!(dated("", &(hops(&[2026, 2002]) + "Date: 4 Mar 2002")), "2002-03-04");
+    let delivery = " Tue Mar  3 09:30:00 2026";
+    assert_eq!(dated(delivery, "Date: 2 Mar 2099"), "2026-03-03");
+    assert_eq!(dated(delivery, "Date: 2 Mar 2002"), "2002-03-02");
+    assert_eq!(dated(" Mon Sep 17 00:00:00 2001", "Date: 2 Mar 2026"), "2026-03-02");
     assert_eq!(dated("", "Subject: none"), "");
     assert_eq!(dated(" Tue Mar 99 00:00:00 2026", "Date: soon"), "");
 }
@@ -195,6 +173,24 @@ fn what_is_not_mail_is_refused_before_anything_is_sent() {
 }
 
 #[test]
+fn a_source_of_which_nothing_can_be_used_is_an_error_and_stops_no_other() {
+    let desk = Desk::new();
+    desk.write("good", mbox([mail(1, "ana@x.org", "")]));
+    desk.write("nameless", mbox([mail(2, "Ana", "")]))
+        .write("odd", "From \nList-Id: <a.b>\n\nText.\n");
+    desk.write("robots", mbox([mail(3, "noreply@x.org", "")]));
+    for bad in ["nameless", "odd"] {
+        let output = desk.command(&format!("feed mail {bad} good --stdout")).output().unwrap();
+        let [stdout, log] =
+            [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+        assert_eq!((output.status.code(), ids(&items(&stdout))), (Some(1), vec!["<m1@x>"]));
+        assert!(log.contains(&format!("nothing in {bad} could be used")), "{log}");
+    }
+    assert!(desk.refusal("mail robots").contains("--keep"));
+    assert_eq!(desk.feed("mail robots good").items.len(), 1);
+}
+
+#[test]
 fn a_grown_mbox_adds_only_its_new_mail_even_without_ids() {
     let nameless =
         |subject| format!("From: a@x.org\nDate: 2 Mar 2026\nMessage-ID:\nSubject: {subject}\n\n");
@@ -204,27 +200,6 @@ fn a_grown_mbox_adds_only_its_new_mail_even_without_ids() {
     assert_eq!(desk.feed("mail in --state s").items.len(), 1);
     assert_eq!(desk.feed("mail in --state s").items.len(), 0);
     assert_eq!(desk.feed("mail in --state s --resend").items.len(), 3);
-}
-
-#[test]
-fn aliases_join_a_persons_addresses() {
-    let desk = Desk::new();
-    desk.write("in", mbox([mail(1, "ana@home.org", "To: ana@work.org, bo@old.org, bo@new.org")]));
-    let table = "Our team\n\nPerson;Address\nAna Ruiz;ANA@home.org\nAna\u{a0}Ruiz;Ana <ana@work.org>\r\
-                 Bo@new.org;bo@old.org\nBo;bo@new.org\n";
-    let run = desk.write("t.csv", table).feed("mail in --aliases t.csv");
-    assert_eq!((&*run.items[0].source, run.items[0].targets()), ("Ana Ruiz", vec!["Bo"]));
-    for (rows, cause) in [
-        ("a@x.org,Ana\na@x.org,Bo", "line 3"),
-        ("Ana,a@x.org", "not one address"),
-        ("a@x.org,", "no person"),
-        ("a@x.org,b@x.org\nb@x.org,a@x.org", "circle"),
-    ] {
-        let log = desk
-            .write("t.csv", format!("address,person\n{rows}"))
-            .refusal("mail in --aliases t.csv");
-        assert!(log.contains(cause), "{log}");
-    }
 }
 
 #[test]

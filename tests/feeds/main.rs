@@ -1,5 +1,7 @@
 //! `eddyline feed`, from files and from real servers on loopback.
 
+mod aliases;
+mod archives;
 mod blogs;
 mod dates;
 mod dovecot;
@@ -9,8 +11,10 @@ mod harness;
 mod imap;
 mod kafka;
 mod mail;
+mod people;
 mod polling;
 mod quirks;
+mod roles;
 mod server;
 #[path = "../support/mod.rs"]
 mod support;
