@@ -7,7 +7,6 @@
 //! On the way to Kafka, [`Watermarks`] go among the records.
 
 pub mod blogs;
-pub mod date;
 pub mod file;
 mod key;
 mod ledger;
@@ -21,3 +20,5 @@ pub use ledger::{Ledger, Shelf};
 pub use outlet::{Lines, Outlet, Pseudonyms, Sink, Skip};
 pub use producer::Sources;
 pub use watermarks::{Channel, Watermarks};
+
+pub use crate::wire::date;

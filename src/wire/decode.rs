@@ -31,6 +31,7 @@ pub(super) enum Flaw {
     LongList,
     NoTime,
     AmbiguousDate,
+    DoubtfulDate(super::date::Doubt),
 }
 
 impl Decoder {
@@ -182,6 +183,7 @@ impl Decoder {
                 format!("is not a time under `time_format` {time_format} (--time-format)"),
             ),
             Flaw::AmbiguousDate => (Reason::BadTime, AMBIGUOUS_DATE.into()),
+            Flaw::DoubtfulDate(doubt) => (Reason::BadTime, doubt.to_string()),
         };
         let value = value.trim_matches('"');
         let shown = &value[..value.floor_char_boundary(60)];

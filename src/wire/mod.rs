@@ -2,7 +2,7 @@
 //! messages or lines.
 
 pub mod binary;
-mod date;
+pub mod date;
 mod decode;
 mod encode;
 mod field;
@@ -14,7 +14,6 @@ pub mod sentence;
 mod time;
 mod watermark;
 
-pub use date::month_named;
 pub use decode::Decoder;
 pub use encode::encode_record;
 pub use field::{Field, InputRecord};

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use jiff::fmt::strtime;
 use jiff::tz::Offset;
 
-use super::date;
+use super::date::{self, Doubt, Order};
 use super::decode::Flaw;
 use crate::config::input::TimeFormat;
 use crate::model::Timestamp;
@@ -42,7 +42,7 @@ impl Clock {
             TimeFormat::Pattern(pattern) => by_pattern(pattern, text).or_else(|| date::iso(text)),
             _ => match decimal(text) {
                 Some((whole, millionths)) => by_number(format, whole, millionths),
-                None => Some(date::read(text, format)?),
+                None => Some(by_spelling(format, text)?),
             },
         };
         let range = Timestamp::MIN.micros()..=Timestamp::MAX.micros();
@@ -51,6 +51,19 @@ impl Clock {
             .map(Timestamp::from_micros)
             .ok_or(Flaw::NoTime)
     }
+}
+
+fn by_spelling(format: &TimeFormat, text: &str) -> Result<i64, Flaw> {
+    let order = match format {
+        TimeFormat::DayFirst => Order::DayFirst,
+        TimeFormat::MonthFirst => Order::MonthFirst,
+        _ => Order::Unset,
+    };
+    date::read(text, order).map_err(|doubt| match doubt {
+        Doubt::NoDate => Flaw::NoTime,
+        Doubt::Order if order == Order::Unset => Flaw::AmbiguousDate,
+        doubt => Flaw::DoubtfulDate(doubt),
+    })
 }
 
 /// A number's whole part and its millionths, both with its sign.

@@ -106,7 +106,7 @@ fn dates_fractions_and_set_units() {
 #[test]
 fn a_doubtful_time_is_never_guessed() {
     let doubtful = ["true", "1e999", "1.7E+09", r#""NaN""#, r#""2026-02-30""#, r#""1/2/3""#];
-    for spelling in doubtful.into_iter().chain([r#""2026-03-02 09:15 CET""#, "-99999999999"]) {
+    for spelling in doubtful.into_iter().chain([r#""2026-03-02 09:15 IST""#, "-99999999999"]) {
         assert_eq!(time("auto", spelling).unwrap_err().reason, Reason::BadTime, "{spelling}");
     }
     let detail = time("auto", r#""01/02/2026""#).unwrap_err().detail;
