@@ -73,6 +73,8 @@ pub struct Blogs {
     pub timeout: Span,
     /// The largest feed, once decompressed.
     pub max_bytes: usize,
+    /// An outside page that more blogs cite than this is general news, and ties none of them.
+    pub max_citers: usize,
 }
 
 impl Blogs {
@@ -84,6 +86,11 @@ impl Blogs {
 
 impl Default for Blogs {
     fn default() -> Self {
-        Self { every: Span::Seconds(1_800), timeout: Span::Seconds(30), max_bytes: 32 << 20 }
+        Self {
+            every: Span::Seconds(1_800),
+            timeout: Span::Seconds(30),
+            max_bytes: 32 << 20,
+            max_citers: 20,
+        }
     }
 }

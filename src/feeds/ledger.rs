@@ -116,6 +116,13 @@ impl Ledger {
         self.staged.keys.push(key);
     }
 
+    /// Adds a key that lasts from the next commit, and says whether it is new.
+    pub(super) fn add(&mut self, key: Key) -> bool {
+        let new = self.claim(key);
+        self.staged.keys.extend(new.then_some(key));
+        new
+    }
+
     pub(super) fn note(&self, key: Key) -> Option<&str> {
         self.notes.get(&key).map(String::as_str)
     }

@@ -78,6 +78,8 @@ pub enum Skip {
     NoAuthor,
     #[error("with no date")]
     NoDate,
+    #[error("with an unclear date")]
+    UnclearDate,
     #[error("not due yet")]
     NotDue,
     #[error("unreadable")]

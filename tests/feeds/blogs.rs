@@ -5,7 +5,7 @@ use crate::support::shared;
 
 const ANA: &str = "https://ana.example/";
 
-fn read(feeds: &[String]) -> Run {
+pub fn read(feeds: &[String]) -> Run {
     let desk = Desk::new();
     let names = feeds.iter().enumerate().map(|(number, feed)| {
         desk.write(&number.to_string(), feed);

@@ -6,6 +6,7 @@ mod dovecot;
 mod file;
 mod fuzz;
 mod harness;
+mod homes;
 mod imap;
 mod kafka;
 mod mail;
@@ -14,4 +15,5 @@ mod quirks;
 mod server;
 #[path = "../support/mod.rs"]
 mod support;
+mod ties;
 mod watermarks;

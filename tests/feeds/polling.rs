@@ -1,5 +1,6 @@
 //! `feed blogs` on web servers.
 
+use crate::dates::dated;
 use crate::harness::{Desk, ids, items, post, rss, sources};
 use crate::server::Server;
 use crate::support::{Process, gzip, wait_until};
@@ -154,4 +155,19 @@ fn a_token_in_a_feeds_url_never_reaches_a_record() {
     let url = server.serve("/ana", "200 OK", feed).replace("//", "//ana:hunter2@");
     let run = desk.feed(&format!("blogs {url}?token=hunter2 --once"));
     assert!(run.items.len() == 2 && !run.stdout.contains("hunter2"), "{}", run.stdout);
+}
+
+#[test]
+fn a_feed_with_no_readable_date_fails_each_time_unless_others_are_well() {
+    let (desk, server) = (Desk::new(), Server::start());
+    let undated = server.serve("/ana", "200 OK\nETag: \"1\"", dated(&["soon"]));
+    for flags in ["--once", "--once", ""] {
+        let log = desk.refusal(&format!("blogs {undated} {flags} --state s"));
+        assert!(log.contains("no feed could be used") && log.contains("soon"), "{log}");
+    }
+    let good = server.serve("/bo", "200 OK\nETag: \"1\"", blog("bo", &[1]));
+    for sent in [1, 0] {
+        let run = desk.feed(&format!("blogs {undated} {good} --once --state s"));
+        assert!(run.items.len() == sent && run.log.contains("no post has a date"), "{}", run.log);
+    }
 }

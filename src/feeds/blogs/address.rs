@@ -1,6 +1,9 @@
 //! One spelling for the many URLs of a page.
 
+use std::sync::Arc;
+
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
+use smallvec::SmallVec;
 use url::Url;
 
 /// What stays escaped in a path, besides all that is not ASCII.
@@ -27,6 +30,42 @@ pub fn resolve(written: &str, base: Option<&Url>) -> Option<Url> {
     let base = base.filter(|base| base.as_str().len() <= MAX_BASE);
     let url = Url::options().base_url(base).parse(written).ok()?;
     (matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_URL).then_some(url)
+}
+
+/// The `xml:base`s around some part of a feed, as written. Each is read from the one outside it.
+#[derive(Clone, Debug, Default)]
+pub struct Bases(SmallVec<[Arc<str>; 1]>);
+
+impl Bases {
+    /// Those inside an element that has this `xml:base`, if any.
+    pub fn within(&self, base: Option<String>) -> Self {
+        Self(self.0.iter().cloned().chain(base.map(Arc::from)).collect())
+    }
+
+    /// The base that they add up to in the document at `location`, if there are any.
+    pub fn resolve(&self, location: Option<&Url>) -> Option<Url> {
+        self.0.iter().fold(None, |outer, base| resolve(base, outer.as_ref().or(location)).or(outer))
+    }
+}
+
+/// A URL as a feed writes it, so it may be relative or no URL at all.
+#[derive(Debug)]
+pub struct Reference {
+    pub written: String,
+    pub bases: Bases,
+}
+
+impl Reference {
+    /// The web address that it gives in the document at `location`.
+    pub fn resolve(&self, location: Option<&Url>) -> Option<Url> {
+        resolve(&self.written, self.bases.resolve(location).as_ref().or(location))
+    }
+}
+
+impl From<String> for Reference {
+    fn from(written: String) -> Self {
+        Self { written, bases: Bases::default() }
+    }
 }
 
 /// A page's address with no scheme, user, `www.`, index file, final slash, trackers or fragment.
@@ -64,4 +103,9 @@ pub fn ancestors(address: &str) -> impl Iterator<Item = &str> {
 /// The host, with its port, of a normal address.
 pub fn host(address: &str) -> &str {
     address.split(['/', '?']).next().unwrap_or(address)
+}
+
+/// Whether a normal address lies below `home`.
+pub fn is_under(address: &str, home: &str) -> bool {
+    address.strip_prefix(home).is_some_and(|rest| rest.starts_with(['/', '?', '&']))
 }

@@ -5,12 +5,16 @@ use encoding_rs::{Encoding, UTF_8};
 use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
 use html5gum::{Span, Tokenizer};
 
+use super::address::{Bases, Reference};
 use super::{json, xml};
+use crate::feeds::date::{self, Doubt};
 use crate::feeds::key::Key;
 use crate::model::Timestamp;
 
 /// The most posts in one feed.
 pub(super) const MAX_POSTS: usize = 100_000;
+/// The most bytes of a date that a message repeats. A long date has about 50.
+const EXCERPT_BYTES: usize = 60;
 
 /// One file or response.
 #[derive(Debug)]
@@ -21,14 +25,12 @@ pub enum Document {
     Subscriptions(Vec<Subscription>),
 }
 
-/// One blog's latest posts. Its URLs are as written, so they may be relative or not URLs at all.
+/// One blog's latest posts.
 #[derive(Debug, Default)]
 pub struct Feed {
-    pub(super) home: Option<String>,
+    pub(super) home: Option<Reference>,
     /// Where the feed says that it is itself.
-    pub(super) location: Option<String>,
-    /// Its `xml:base`.
-    pub(super) base: Option<String>,
+    pub(super) location: Option<Reference>,
     pub(super) entries: Vec<Entry>,
 }
 
@@ -36,17 +38,32 @@ pub struct Feed {
 pub(super) struct Entry {
     pub guid: Option<String>,
     /// Mostly the post's own address; on a link blog, that of the page which it is about.
-    pub link: Option<String>,
+    pub link: Option<Reference>,
     /// Other addresses that are one or the other.
-    pub related: Vec<String>,
+    pub related: Vec<Reference>,
     pub title: Option<String>,
     pub published: Option<Timestamp>,
     pub updated: Option<Timestamp>,
-    pub base: Option<String>,
+    /// The first of its dates that could not be read.
+    pub unclear: Option<UnclearDate>,
     /// The digest of its text.
     pub text: Option<Key>,
-    /// The links in its text.
+    /// Its summary and its content.
+    pub passages: Vec<Passage>,
+}
+
+/// The links in some text, as written.
+#[derive(Debug)]
+pub(super) struct Passage {
     pub hrefs: Vec<String>,
+    pub bases: Bases,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{excerpt:?} {doubt}")]
+pub(super) struct UnclearDate {
+    excerpt: String,
+    doubt: Doubt,
 }
 
 /// One line of a blogroll.
@@ -81,9 +98,52 @@ fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     Encoding::for_label(label).map(Encoding::output_encoding)
 }
 
+impl Feed {
+    /// Why none of its posts can be used, if none can.
+    pub(super) fn fault(&self) -> Option<String> {
+        if self.entries.iter().any(|entry| entry.time().is_some()) {
+            return None;
+        }
+        Some(match self.entries.iter().find_map(|entry| entry.unclear.as_ref()) {
+            Some(unclear) => format!("no post has a date that can be read: {unclear}"),
+            None if self.entries.is_empty() => "it has no posts".into(),
+            None => "no post has a date".into(),
+        })
+    }
+
+    /// Whether it has posts, and none with a date that can be read.
+    pub(super) fn is_undated(&self) -> bool {
+        !self.entries.is_empty() && self.entries.iter().all(|entry| entry.time().is_none())
+    }
+}
+
 impl Entry {
-    /// Takes in a summary or the content.
-    pub fn add_html(&mut self, html: &str) {
+    /// When it was published, or else updated.
+    pub fn time(&self) -> Option<Timestamp> {
+        self.published.or(self.updated)
+    }
+
+    /// Takes in a date of publication. The first that can be read counts.
+    pub fn add_published(&mut self, text: &str) {
+        self.published = self.published.or_else(|| self.read_date(text));
+    }
+
+    /// Takes in a date of change. The first that can be read counts.
+    pub fn add_updated(&mut self, text: &str) {
+        self.updated = self.updated.or_else(|| self.read_date(text));
+    }
+
+    fn read_date(&mut self, text: &str) -> Option<Timestamp> {
+        let text = Some(text.trim()).filter(|text| !text.is_empty())?;
+        let note = |&doubt: &Doubt| {
+            let excerpt = text[..text.floor_char_boundary(EXCERPT_BYTES)].to_owned();
+            self.unclear.get_or_insert(UnclearDate { excerpt, doubt });
+        };
+        date::written(text).inspect_err(note).ok()
+    }
+
+    /// Takes in a summary or the content, around which are these `bases`.
+    pub fn add_html(&mut self, html: &str, bases: Bases) {
         self.add_text(html);
         let (mut anchor, mut href) = (false, false);
         let links = CallbackEmitter::new(|event: CallbackEvent<'_>, _: Span<()>| {
@@ -99,7 +159,8 @@ impl Entry {
             }
             None
         });
-        self.hrefs.extend(Tokenizer::new_with_emitter(html, links).flatten());
+        let hrefs = Tokenizer::new_with_emitter(html, links).flatten().collect();
+        self.passages.push(Passage { hrefs, bases });
     }
 
     /// Takes in text that has no markup.

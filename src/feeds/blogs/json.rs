@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use super::address::{Bases, Reference};
 use super::document::{Entry, Feed, MAX_POSTS, filled};
-use crate::feeds::date;
 
 /// The feed, if this JSON is one.
 pub fn parse(text: &str) -> serde_json::Result<Option<Feed>> {
@@ -11,26 +11,24 @@ pub fn parse(text: &str) -> serde_json::Result<Option<Feed>> {
     let channel = root.pointer("/rss/channel").unwrap_or(&root);
     let items = channel.get("items").or(channel.get("item")).and_then(Value::as_array);
     Ok(items.map(|items| Feed {
-        home: field(channel, &["home_page_url", "link"]),
-        location: field(channel, &["feed_url"]),
-        base: None,
+        home: field(channel, &["home_page_url", "link"]).map(Reference::from),
+        location: field(channel, &["feed_url"]).map(Reference::from),
         entries: items.iter().take(MAX_POSTS + 1).map(entry).collect(),
     }))
 }
 
 fn entry(item: &Value) -> Entry {
-    let time = |names| field(item, names).and_then(|text| date::parse(&text));
     let mut entry = Entry {
         guid: field(item, &["id", "guid"]),
-        link: field(item, &["url", "link"]),
-        related: field(item, &["external_url"]).into_iter().collect(),
+        link: field(item, &["url", "link"]).map(Reference::from),
+        related: field(item, &["external_url"]).map(Reference::from).into_iter().collect(),
         title: field(item, &["title"]),
-        published: time(&["date_published", "pubDate"]),
-        updated: time(&["date_modified"]),
         ..Entry::default()
     };
+    entry.add_published(&field(item, &["date_published", "pubDate"]).unwrap_or_default());
+    entry.add_updated(&field(item, &["date_modified"]).unwrap_or_default());
     for html in ["content_html", "description"].iter().filter_map(|name| item[name].as_str()) {
-        entry.add_html(html);
+        entry.add_html(html, Bases::default());
     }
     entry.add_text(item["content_text"].as_str().unwrap_or_default());
     entry

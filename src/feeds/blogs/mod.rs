@@ -1,24 +1,29 @@
-//! Blogs as input records: one item for each post, citing what it links to.
+//! Blogs as input records: one item for each post, citing what it links to, and a link
+//! for each tie through an outside page.
 
 mod address;
 mod document;
 mod fetch;
+mod home;
 mod identity;
 mod json;
 mod markup;
 mod poller;
+mod reading;
 mod round;
+mod ties;
+mod unfollowed;
 mod xml;
 
 use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail};
 
 use self::document::Document;
 use self::poller::{Ask, Listing, Poller};
-use self::round::{Origin, Reading};
+use self::reading::{Origin, Reading};
 use super::Outlet;
 use crate::config::feeds::Blogs;
 use crate::files::open_text;
@@ -80,30 +85,38 @@ impl<'c> Blogroll<'c> {
 
     /// Sends the posts of the files and the URLs; then, unless `once`, polls the URLs for more.
     pub async fn follow(mut self, outlet: &mut Outlet<'_>, once: bool) -> anyhow::Result<()> {
-        const NOTHING: &str = "no feed could be read";
         if self.listings.is_empty() {
-            ensure!(!self.readings.is_empty(), NOTHING);
-            return round::send(&self.readings, outlet);
+            round::send(&self.readings, self.settings, outlet)?;
+            return any_use(&self.readings);
         }
         let every = self.settings.pause();
         let mut poller = Poller::new(self.listings, self.settings)?;
         let second_try = SECOND_TRY.min(every / 2);
         let (mut ask, mut round_began) = (Ask::All, Timestamp::EPOCH);
+        let mut first = true;
         loop {
             let began = outlet.begin_look();
             if ask == Ask::All {
                 round_began = began;
             }
             let look = poller.poll(ask, &mut self.readings, &mut outlet.ledger).await;
-            ensure!(!once || look.succeeded || !self.readings.is_empty(), NOTHING);
+            let readings = std::mem::take(&mut self.readings);
+            let fetched = readings.iter().filter(|it| matches!(it.origin, Origin::Web { .. }));
+            let changed = fetched.count();
+            // A server that is down may come back, but dates that cannot be read will stay so.
+            let hopeless = std::mem::take(&mut first)
+                && changed > 0
+                && changed == poller.feeds()
+                && readings.iter().all(|reading| reading.feed.is_undated());
             // A single run has no later chance at the feeds that failed, so they hold nothing back.
             outlet.looked(Look { succeeded: look.succeeded || once, ..look });
-            round::send(&std::mem::take(&mut self.readings), outlet)?;
+            round::send(&readings, self.settings, outlet)?;
             poller.remember(&mut outlet.ledger)?;
             outlet.end_round()?;
-            if once {
-                return Ok(());
+            if once || hopeless {
+                return if poller.has_unchanged() { Ok(()) } else { any_use(&readings) };
             }
+            drop(readings);
             outlet.end_look(Some(round_began))?;
             let pause;
             (ask, pause) = match ask {
@@ -113,5 +126,15 @@ impl<'c> Blogroll<'c> {
             };
             tokio::time::sleep(pause).await;
         }
+    }
+}
+
+/// Fails, with the cause, unless one of these feeds has a post that can be used.
+fn any_use(readings: &[Reading]) -> anyhow::Result<()> {
+    let faults = readings.iter().map(|it| Some(format!("{}: {}", it.origin, it.feed.fault()?)));
+    match faults.collect::<Option<Vec<_>>>().as_deref() {
+        None => Ok(()),
+        Some([]) => bail!("no feed could be read"),
+        Some([fault, ..]) => bail!("no feed could be used; {fault}"),
     }
 }

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
-use url::{Position, Url};
+use url::Url;
 
 use super::address::resolve;
-use super::document::{Document, Subscription};
+use super::document::{Document, Entry, Subscription};
 use super::fetch::{Answer, Fetcher, Validators};
-use super::round::{self, Origin, Reading};
+use super::home::introduce;
+use super::reading::{Origin, Reading, shown};
 use crate::config::feeds::Blogs;
 use crate::feeds::Ledger;
 use crate::feeds::key::Key;
@@ -72,6 +73,16 @@ struct Visit {
     well: bool,
     #[serde(skip)]
     has_been_well: bool,
+    #[serde(skip)]
+    unchanged: bool,
+}
+
+impl Visit {
+    /// Counts a failure. The pause doubles with each.
+    fn back_off(&mut self, most_rounds: i64) {
+        self.rounds_to_skip = ((1 << self.failures.min(30)) - 1).min(most_rounds);
+        self.failures += 1;
+    }
 }
 
 /// Which URLs a poll asks.
@@ -128,12 +139,22 @@ impl Poller {
                 let visit = self.visits.get_mut(&listing.url).expect("it was due");
                 (visit.well, visit.has_been_well) = (well, well || visit.has_been_well);
                 if let (false, Some(home)) = (well, &listing.home) {
-                    round::introduce(&listing.url, home, ledger);
+                    introduce(&listing.url, home, ledger);
                 }
             }
         }
         self.visits.retain(|url, _| listed.contains(url));
         self.standing()
+    }
+
+    /// How many feeds are listed.
+    pub fn feeds(&self) -> usize {
+        self.visits.keys().filter(|url| !self.lists.contains_key(url)).count()
+    }
+
+    /// Whether any feed last answered that nothing had changed.
+    pub fn has_unchanged(&self) -> bool {
+        self.visits.iter().any(|(url, visit)| visit.unchanged && !self.lists.contains_key(url))
     }
 
     /// Whether any URL has failed just once.
@@ -211,22 +232,29 @@ impl Poller {
         readings: &mut Vec<Reading>,
     ) -> bool {
         let visit = self.visits.get_mut(url).expect("it was due");
+        visit.unchanged = matches!(answer, Ok(Answer::Unchanged));
         match answer {
             Ok(Answer::Changed { document: Document::Feed(feed), found, validators }) => {
                 let due = horizon();
-                let times =
-                    feed.entries.iter().filter_map(|entry| entry.published.or(entry.updated));
+                let times = feed.entries.iter().filter_map(Entry::time);
                 visit.next_post = times.filter(|&time| time > due).min();
-                visit.validators = validators;
+                let undated = feed.is_undated();
                 readings.push(Reading {
                     feed,
                     origin: Origin::Web { listed: url.clone(), found, due },
                 });
+                if undated {
+                    // With no validators, the next answer cannot pass for a quiet one.
+                    visit.validators = Validators::default();
+                    visit.back_off(self.most_rounds_to_skip);
+                    return false;
+                }
+                visit.validators = validators;
             }
             Ok(Answer::Changed { document: Document::Subscriptions(list), validators, .. }) => {
                 if direct {
                     visit.validators = validators;
-                    self.lists.insert(url.clone(), Listing::all(&shown(url), &list));
+                    self.lists.insert(url.clone(), Listing::all(shown(url), &list));
                 } else {
                     tracing::warn!("{}: a list inside a list is not followed", shown(url));
                     visit.rounds_to_skip = self.most_rounds_to_skip;
@@ -241,9 +269,7 @@ impl Poller {
             }
             Err(error) => {
                 tracing::warn!("{}: {error:#}", shown(url));
-                visit.rounds_to_skip =
-                    ((1 << visit.failures.min(30)) - 1).min(self.most_rounds_to_skip);
-                visit.failures += 1;
+                visit.back_off(self.most_rounds_to_skip);
                 return false;
             }
         }
@@ -259,11 +285,6 @@ fn horizon() -> Timestamp {
 
 fn warn_of_wait(url: &Url, until: Timestamp) {
     tracing::warn!("{}: the server asked to be left alone until {until}", shown(url));
-}
-
-/// A URL for the log: without its user, password and query.
-fn shown(url: &Url) -> String {
-    url[Position::BeforeHost..Position::AfterPath].to_owned()
 }
 
 fn visit_key(url: &Url) -> Key {

@@ -1,129 +1,103 @@
-//! Turns the feeds of one round into records: names the blogs, finds the new posts, and resolves
-//! their links.
+//! Turns the feeds of one round into records: finds the new posts, and resolves their links.
 
 use std::collections::HashSet;
 
-use url::{Position, Url};
+use url::Url;
 
-use super::address::{ancestors, anchored, host, normalise, resolve};
-use super::document::{Entry, Feed};
+use super::address::{Reference, anchored, host, normalise, resolve};
+use super::document::{Entry, Passage};
+use super::home::{Blog, owner};
 use super::identity::{Traits, identify};
+use super::reading::{Origin, Reading};
+use super::ties::{self, Page, Ties};
+use super::unfollowed::Unfollowed;
+use crate::config::feeds::Blogs;
 use crate::feeds::key::Key;
 use crate::feeds::{Ledger, Outlet, Skip};
 use crate::model::{Record, Timestamp};
 
 /// The most links that are read from one post.
 const MAX_LINKS: usize = 20_000;
-const FEED_NAMES: [&str; 4] = ["atom", "feed", "index", "rss"];
-
-/// A feed, and where it came from.
-pub struct Reading {
-    pub feed: Feed,
-    pub origin: Origin,
-}
-
-pub enum Origin {
-    File(String),
-    /// `found` is where the redirects from `listed` led. Posts dated after `due` are not sent yet,
-    /// as the service would reject them for good.
-    Web {
-        listed: Url,
-        found: Url,
-        due: Timestamp,
-    },
-}
-
-struct Blog {
-    name: String,
-    /// Its home page, normalised; and as the feed gives it, if it does.
-    home: String,
-    page: Option<Url>,
-    /// What the feed's relative URLs are read from.
-    base: Option<Url>,
-}
 
 struct Post<'r> {
     id: String,
-    blog: &'r str,
+    blog: &'r Blog,
     time: Timestamp,
-    /// The pages that the entry itself points to.
+    /// Its own page, and those that the entry itself points to.
+    page: Option<Url>,
     about: Vec<Url>,
-    /// The links in its text, and what they are read from.
-    hrefs: &'r [String],
-    base: Option<Url>,
+    passages: &'r [Passage],
     marks: Vec<Key>,
 }
 
-/// Sends the posts that are new, oldest first.
-pub fn send(readings: &[Reading], outlet: &mut Outlet<'_>) -> anyhow::Result<()> {
-    let blogs: Vec<_> = readings.iter().map(|reading| name(reading, &mut outlet.ledger)).collect();
+/// Where the links of one post lead.
+struct Citations<'p> {
+    /// The post's own record.
+    record: Record<'p>,
+    /// The known blogs that it links to, at a post or elsewhere.
+    blogs: HashSet<String>,
+    /// The pages outside those, with their addresses.
+    outside: Vec<(Page, String)>,
+}
+
+/// Sends the posts that are new, oldest first, each after its ties.
+pub fn send(readings: &[Reading], settings: &Blogs, outlet: &mut Outlet<'_>) -> anyhow::Result<()> {
+    if readings.is_empty() {
+        return outlet.end_round();
+    }
+    let blogs: Vec<_> = readings.iter().map(|it| Blog::of(it, &mut outlet.ledger)).collect();
     let mut posts = Vec::new();
     for (reading, blog) in readings.iter().zip(&blogs) {
+        reading.warn_of_dates();
         gather(reading, blog, outlet, &mut posts);
     }
     posts.sort_by_key(|post| post.time);
+
+    let posting = readings.iter().zip(&blogs).filter(|(it, _)| it.feed.fault().is_none());
+    let posting = posting.map(|(_, blog)| blog.name.as_str());
+    let mut ties = Ties::new(settings.max_citers, posting, &mut outlet.ledger);
+    // Links are resolved twice, since they can take far more room than the feed that holds them.
     for post in &posts {
-        let record = record(post, &outlet.ledger);
-        outlet.send(record, &post.marks)?;
-    }
-    outlet.end_round()
-}
-
-/// Makes links to `home` count, for a listed blog whose feed has never been read.
-pub fn introduce(listed: &Url, home: &Url, ledger: &mut Ledger) {
-    let home = normalise(home);
-    if ledger.note(feed_key(listed)).or(ledger.note(home_key(&home))).is_none() {
-        ledger.set_note(home_key(&home), &home);
-        ledger.set_note(feed_key(listed), &home);
-    }
-}
-
-/// A blog is named after its home page, and keeps that name if it moves.
-fn name(Reading { feed, origin }: &Reading, ledger: &mut Ledger) -> Blog {
-    let (listed, location) = match origin {
-        Origin::Web { listed, found, .. } => (Some(feed_key(listed)), Some(found.clone())),
-        Origin::File(_) => (None, feed.location.as_ref().and_then(|url| resolve(url, None))),
-    };
-    // A relative URL must not inherit the feed's query, which may hold a token.
-    let bare = location.as_ref().and_then(|url| resolve(&url[..Position::AfterPath], None));
-    let base = feed.base.as_ref().and_then(|url| resolve(url, bare.as_ref())).or(bare);
-    let page = feed.home.as_ref().and_then(|url| resolve(url, base.as_ref()));
-    let base = base.or(page.clone());
-    let home = page.as_ref().map(normalise).unwrap_or_else(|| {
-        let post =
-            feed.entries.iter().find_map(|entry| resolve(entry.link.as_ref()?, base.as_ref()));
-        match (post.as_ref().map(normalise), location.as_ref().map(normalise), origin) {
-            // A host may have many blogs, and then only the feed's own address tells them apart.
-            (Some(post), Some(location), _) if host(&post) == host(&location) => {
-                home_of_feed(&location)
-            }
-            (Some(post), ..) => host(&post).to_owned(),
-            (None, Some(location), _) => home_of_feed(&location),
-            (None, None, Origin::File(path)) => path.clone(),
-            (None, None, Origin::Web { .. }) => unreachable!("a fetched feed has a location"),
+        for link in post.links() {
+            ties.expect(&post.blog.name, Page::new(&link, &normalise(&link)));
         }
-    });
-    let known = listed.and_then(|key| ledger.note(key)).or(ledger.note(home_key(&home)));
-    let name = known.unwrap_or(&home).to_owned();
-    if ledger.note(home_key(&home)).is_none() {
-        ledger.set_note(home_key(&home), &name);
     }
-    if let Some(key) = listed {
-        ledger.set_note(key, &name);
+    let (mut unfollowed, mut tied) = (Unfollowed::recall(&outlet.ledger), 0);
+    for post in &posts {
+        let citations = post.citations(&outlet.ledger);
+        let addresses = citations.outside.iter().map(|(_, address)| address.as_str());
+        unfollowed.count(post.blog, addresses, &mut outlet.ledger)?;
+        tied += send_ties(post, &citations, &ties, outlet)?;
+        outlet.send(citations.record, &post.marks)?;
     }
-    Blog { name, home, page, base }
+    let leaders = unfollowed.sum_up(|citers| ties.is_everybody(citers), &mut outlet.ledger)?;
+    outlet.end_round()?;
+    if tied > 0 {
+        tracing::info!("{tied} of those records tie blogs that cite the same outside page");
+    }
+    if !leaders.is_empty() {
+        tracing::info!("most cited and not followed: {}", leaders.join(", "));
+    }
+    Ok(())
 }
 
-/// The home of a feed that names none: the folder of a `feed.xml` or the like, or else the feed
-/// itself. A query may hold a token, so only its digest is kept.
-fn home_of_feed(location: &str) -> String {
-    if let Some((path, query)) = location.split_once('?') {
-        return format!("{path}?{}", Key::of([query]));
+/// Sends the ties of one post, but to blogs that it links to anyway, and says how many.
+fn send_ties(
+    post: &Post<'_>,
+    citations: &Citations<'_>,
+    ties: &Ties<'_>,
+    outlet: &mut Outlet<'_>,
+) -> anyhow::Result<u64> {
+    let (blog, pages) = (&post.blog.name, citations.outside.iter().map(|&(page, _)| page));
+    let mut sent = 0;
+    for (other, since) in ties.of(blog, post.time, pages, &mut outlet.ledger)? {
+        let (record, key) = ties::record((blog, post.time), (&other, since));
+        if !citations.blogs.contains(&other) && outlet.ledger.claim(key) {
+            outlet.send(record, &[key])?;
+            sent += 1;
+        }
     }
-    let generic =
-        |file: &str| file.split('.').next().is_some_and(|stem| FEED_NAMES.contains(&stem));
-    let folder = location.rsplit_once('/').filter(|(_, file)| generic(file));
-    folder.map_or(location, |(folder, _)| folder).to_owned()
+    Ok(sent)
 }
 
 /// Adds a feed's new posts to `posts`, and notes where each can be cited.
@@ -134,14 +108,13 @@ fn gather<'r>(
     posts: &mut Vec<Post<'r>>,
 ) {
     let entries = &reading.feed.entries;
-    let resolve = |written: &String| resolve(written, blog.base.as_ref());
     // Posts may live on another host than the home page. On a link blog, each link has its own.
-    let links = entries.iter().filter_map(|entry| resolve(entry.link.as_ref()?));
+    let links = entries.iter().filter_map(|entry| entry.link.as_ref()?.resolve(blog.base.as_ref()));
     let hosts: HashSet<_> = links.map(|link| host(&normalise(&link)).to_owned()).collect();
     let (mut dated, mut traits) = (Vec::new(), Vec::new());
     for entry in entries {
-        let Some(time) = entry.published.or(entry.updated) else {
-            outlet.skip(Skip::NoDate);
+        let Some(time) = entry.time() else {
+            outlet.skip(if entry.unclear.is_some() { Skip::UnclearDate } else { Skip::NoDate });
             continue;
         };
         let (page, about) = pages(entry, blog, hosts.len() == 1, &outlet.ledger);
@@ -163,15 +136,14 @@ fn gather<'r>(
             ledger.claim(mark);
         }
         let id = settle_id(page.as_ref(), identity.by_address, identity.key, ledger);
-        let base = entry.base.as_ref().and_then(resolve).or(page).or_else(|| blog.page.clone());
-        let (hrefs, marks) = (&entry.hrefs[..entry.hrefs.len().min(MAX_LINKS)], identity.marks);
-        posts.push(Post { id, blog: &blog.name, time, about, hrefs, base, marks });
+        let (passages, marks) = (&entry.passages[..], identity.marks);
+        posts.push(Post { id, blog, time, page, about, passages, marks });
     }
 }
 
 /// Which of an entry's addresses is its own page, and which are pages that it is about.
 fn pages(entry: &Entry, blog: &Blog, one_host: bool, ledger: &Ledger) -> (Option<Url>, Vec<Url>) {
-    let read = |written: &String| resolve(written, blog.base.as_ref());
+    let read = |written: &Reference| written.resolve(blog.base.as_ref());
     let link = entry.link.as_ref().and_then(read);
     let related: Vec<_> = entry.related.iter().filter_map(read).collect();
     let guid = entry.guid.as_ref().and_then(|guid| resolve(guid, None));
@@ -213,41 +185,42 @@ fn settle_id(page: Option<&Url>, by_address: bool, key: Key, ledger: &mut Ledger
     id
 }
 
-fn record<'p>(post: &'p Post<'_>, ledger: &Ledger) -> Record<'p> {
-    let mut record = Record::new(post.blog, post.time);
-    record.id = Some(post.id.as_str().into());
-    let id_at = |address: &str| ledger.note(page_key(address))?.split(' ').next();
-    let mut seen = HashSet::from([post.id.clone(), post.blog.to_owned()]);
-    let mut elsewhere = Vec::new();
-    let in_text = post.hrefs.iter().filter_map(|href| resolve(href, post.base.as_ref()));
-    for link in post.about.iter().cloned().chain(in_text) {
-        let address = normalise(&link);
-        if let Some(id) = anchored(&link).and_then(|at| id_at(&at)).or_else(|| id_at(&address)) {
-            record.cites.extend(seen.insert(id.to_owned()).then(|| id.to_owned().into()));
-        } else if let Some(blog) = owner(&address, ledger) {
-            record.targets.extend(seen.insert(blog.to_owned()).then(|| blog.to_owned().into()));
-        } else if seen.insert(address.clone()) {
-            elsewhere.push(address.into());
-        }
+impl Post<'_> {
+    /// What the entry points to, and then the links in its text.
+    fn links(&self) -> impl Iterator<Item = Url> {
+        let in_text = self.passages.iter().flat_map(|passage| {
+            let base = passage.bases.resolve(self.blog.base.as_ref());
+            let base = base.or_else(|| self.page.clone()).or_else(|| self.blog.page.clone());
+            passage.hrefs.iter().map(move |href| resolve(href, base.as_ref()))
+        });
+        self.about.iter().cloned().chain(in_text.take(MAX_LINKS).flatten())
     }
-    // Another feeder may know these. They come last, to be the first to go at a limit.
-    record.cites.extend(elsewhere);
-    record
-}
 
-/// The blog whose home is nearest above this address.
-fn owner<'l>(address: &str, ledger: &'l Ledger) -> Option<&'l str> {
-    ancestors(address).find_map(|home| ledger.note(home_key(home)))
-}
-
-fn home_key(home: &str) -> Key {
-    Key::of(["home", home])
+    fn citations(&self, ledger: &Ledger) -> Citations<'_> {
+        let mut record = Record::new(self.blog.name.as_str(), self.time);
+        record.id = Some(self.id.as_str().into());
+        let id_at = |address: &str| ledger.note(page_key(address))?.split(' ').next();
+        let mut seen = HashSet::from([self.id.clone(), self.blog.name.clone()]);
+        let (mut blogs, mut outside) = (HashSet::new(), Vec::new());
+        for link in self.links() {
+            let address = normalise(&link);
+            let blog = owner(&address, ledger);
+            blogs.extend(blog.map(str::to_owned));
+            if let Some(id) = anchored(&link).and_then(|at| id_at(&at)).or_else(|| id_at(&address))
+            {
+                record.cites.extend(seen.insert(id.to_owned()).then(|| id.to_owned().into()));
+            } else if let Some(blog) = blog {
+                record.targets.extend(seen.insert(blog.to_owned()).then(|| blog.to_owned().into()));
+            } else if seen.insert(address.clone()) {
+                outside.push((Page::new(&link, &address), address));
+            }
+        }
+        // Another feeder may know these. They come last, to be the first to go at a limit.
+        record.cites.extend(outside.iter().map(|(_, address)| address.clone().into()));
+        Citations { record, blogs, outside }
+    }
 }
 
 fn page_key(address: &str) -> Key {
     Key::of(["page", address])
-}
-
-fn feed_key(listed: &Url) -> Key {
-    Key::of(["feed", listed.as_str()])
 }

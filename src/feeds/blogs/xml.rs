@@ -1,8 +1,8 @@
 //! RSS 0.9 to 2.0, Atom and OPML.
 
+use super::address::{Bases, Reference};
 use super::document::{Document, Entry, Feed, MAX_POSTS, Subscription, filled};
 use super::markup::{Element, Markup, Tag};
-use crate::feeds::date;
 
 /// The usual prefixes of the vocabularies that are read. Others, such as `media:`, reuse names.
 const PREFIXES: [&str; 8] = ["atom", "a10", "rss", "rdf", "dc", "dcterms", "content", "feedburner"];
@@ -40,7 +40,9 @@ fn local<'n>(name: &'n str, root: &Element) -> &'n str {
 }
 
 fn feed(mut markup: Markup<'_>, root: &Element) -> Feed {
-    let mut feed = Feed { base: root.attribute("xml:base"), ..Feed::default() };
+    let mut feed = Feed::default();
+    let in_root = inside(root, &Bases::default());
+    let (mut in_channel, mut in_entry) = (in_root.clone(), in_root.clone());
     // An entry that is still open at the end was cut short, and is left for a later fetch.
     let mut entry = None;
     while let Some(tag) = markup.next().filter(|_| feed.entries.len() <= MAX_POSTS) {
@@ -54,9 +56,11 @@ fn feed(mut markup: Markup<'_>, root: &Element) -> Feed {
             }
         };
         match (local(&element.name, root), &mut entry) {
+            ("channel", None) => in_channel = inside(&element, &in_root),
             ("item" | "entry", _) => {
-                let (guid, base) = (element.attribute("rdf:about"), element.attribute("xml:base"));
-                feed.entries.extend(entry.replace(Entry { guid, base, ..Entry::default() }));
+                in_entry = inside(&element, &in_channel);
+                let guid = element.attribute("rdf:about");
+                feed.entries.extend(entry.replace(Entry { guid, ..Entry::default() }));
             }
             // These have links, titles and dates of their own.
             (
@@ -65,8 +69,8 @@ fn feed(mut markup: Markup<'_>, root: &Element) -> Feed {
             ) => {
                 markup.content(&element);
             }
-            (name, Some(entry)) => entry_field(entry, name, &element, &mut markup),
-            ("link", None) => match link(&element, &mut markup) {
+            (name, Some(entry)) => entry_field(entry, name, &element, &in_entry, &mut markup),
+            ("link", None) => match link(&element, &in_channel, &mut markup) {
                 (Relation::Own, url) => feed.home = feed.home.or(url),
                 (Relation::Location, url) => feed.location = feed.location.or(url),
                 _ => {}
@@ -78,25 +82,40 @@ fn feed(mut markup: Markup<'_>, root: &Element) -> Feed {
     feed
 }
 
-fn entry_field(entry: &mut Entry, name: &str, element: &Element, markup: &mut Markup<'_>) {
+/// The bases that hold inside `element`, given those around it.
+fn inside(element: &Element, around: &Bases) -> Bases {
+    around.within(element.attribute("xml:base"))
+}
+
+fn entry_field(
+    entry: &mut Entry,
+    name: &str,
+    element: &Element,
+    bases: &Bases,
+    markup: &mut Markup<'_>,
+) {
     match name {
         "guid" | "id" => entry.guid = filled(&markup.text(element)).or(entry.guid.take()),
         "title" => entry.title = entry.title.take().or(filled(&markup.content(element))),
-        "origlink" => entry.link = filled(&markup.text(element)).or(entry.link.take()),
-        "link" => match link(element, markup) {
+        "origlink" => entry.link = link(element, bases, markup).1.or(entry.link.take()),
+        "link" => match link(element, bases, markup) {
             (Relation::Own, url) => entry.link = entry.link.take().or(url),
             (Relation::Related, url) => entry.related.extend(url),
             _ => {}
         },
         "pubdate" | "published" | "issued" | "date" | "created" => {
-            entry.published = entry.published.or(date::parse(&markup.text(element)));
+            entry.add_published(&markup.text(element));
         }
-        "updated" | "modified" => {
-            entry.updated = entry.updated.or(date::parse(&markup.text(element)))
-        }
+        "updated" | "modified" => entry.add_updated(&markup.text(element)),
         "description" | "summary" | "content" | "encoded" => {
-            entry.base = element.attribute("xml:base").or(entry.base.take());
-            entry.add_html(&markup.content(element));
+            let (html, mut bases) = (markup.content(element), inside(element, bases));
+            // Inline XHTML is wrapped in a `div`, which may have a base of its own.
+            if element.attribute("type").is_some_and(|kind| kind.contains("xhtml"))
+                && let Some(Tag::Open(wrapper)) = Markup(&html).next()
+            {
+                bases = inside(&wrapper, &bases);
+            }
+            entry.add_html(&html, bases);
         }
         _ => {}
     }
@@ -110,7 +129,11 @@ enum Relation {
 }
 
 /// Reads RSS's `<link>URL</link>` or Atom's `<link rel href>`.
-fn link(element: &Element, markup: &mut Markup<'_>) -> (Relation, Option<String>) {
+fn link(
+    element: &Element,
+    bases: &Bases,
+    markup: &mut Markup<'_>,
+) -> (Relation, Option<Reference>) {
     let page = element.attribute("type").is_none_or(|kind| kind.contains("html"));
     let relation = match element.attribute("rel").as_deref() {
         None | Some("alternate") if page => Relation::Own,
@@ -118,5 +141,6 @@ fn link(element: &Element, markup: &mut Markup<'_>) -> (Relation, Option<String>
         Some("related" | "via") => Relation::Related,
         _ => Relation::Other,
     };
-    (relation, element.attribute("href").or_else(|| filled(&markup.text(element))))
+    let written = element.attribute("href").or_else(|| filled(&markup.text(element)));
+    (relation, written.map(|written| Reference { written, bases: inside(element, bases) }))
 }

@@ -95,7 +95,10 @@ impl Parts<'_> {
                 && let Some(half) = names::afternoon(word.text)
             {
                 afternoon.get_or_insert(half);
-            } else if word.side == Side::After && self.offset.is_none() && !names::is_weekday(word.text) {
+            } else if word.side == Side::After
+                && self.offset.is_none()
+                && !names::is_weekday(word.text)
+            {
                 return Err(Doubt::Zone);
             }
         }

@@ -80,8 +80,8 @@ impl<'t> Parts<'t> {
                 '0'..='9' => parts.number(rest)?,
                 '+' => parts.offset(1, after)?,
                 '-' | '−' if parts.trailing || (spaced && parts.clock.is_some()) => {
- parts.offset(-1, after)?
- }
+                    parts.offset(-1, after)?
+                }
                 // Until the zone is known, it may be what the brackets hold.
                 '(' if parts.offset.or(parts.zone).is_some() => {
                     after.split_once(')').map_or("", |(_, after)| after)
