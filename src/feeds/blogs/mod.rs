@@ -101,13 +101,8 @@ impl<'c> Blogroll<'c> {
             }
             let look = poller.poll(ask, &mut self.readings, &mut outlet.ledger).await;
             let readings = std::mem::take(&mut self.readings);
-            let fetched = readings.iter().filter(|it| matches!(it.origin, Origin::Web { .. }));
-            let changed = fetched.count();
             // A server that is down may come back, but dates that cannot be read will stay so.
-            let hopeless = std::mem::take(&mut first)
-                && changed > 0
-                && changed == poller.feeds()
-                && readings.iter().all(|reading| reading.feed.is_undated());
+            let hopeless = std::mem::take(&mut first) && all_undated(&readings, poller.feeds());
             // A single run has no later chance at the feeds that failed, so they hold nothing back.
             outlet.looked(Look { succeeded: look.succeeded || once, ..look });
             round::send(&readings, self.settings, outlet)?;
@@ -137,4 +132,10 @@ fn any_use(readings: &[Reading]) -> anyhow::Result<()> {
         Some([]) => bail!("no feed could be read"),
         Some([fault, ..]) => bail!("no feed could be used; {fault}"),
     }
+}
+
+/// Whether all the `polled` feeds are among these, and none has a date that can be read.
+fn all_undated(readings: &[Reading], polled: usize) -> bool {
+    let fetched = readings.iter().filter(|it| matches!(it.origin, Origin::Web { .. })).count();
+    polled > 0 && fetched == polled && readings.iter().all(|it| it.feed.is_undated())
 }
