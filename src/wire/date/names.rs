@@ -84,8 +84,9 @@ fn names_in(language: Locale) -> impl Iterator<Item = (&'static str, Meaning)> {
 }
 
 /// Whether `c` can be part of a word.
+#[inline]
 pub fn is_letter(c: char) -> bool {
-    c.is_alphabetic() || (!c.is_ascii() && is_combining_mark(c))
+    c.is_ascii_alphabetic() || (!c.is_ascii() && (c.is_alphabetic() || is_combining_mark(c)))
 }
 
 /// A word without the differences of case and accents, which writers drop at will. In capitals,

@@ -47,13 +47,18 @@ pub enum Side {
     After,
 }
 
+#[inline]
 fn digits(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
 }
 
 /// The number that `text` starts with after a `mark`, and what follows it.
-fn digits_after<'t>(marks: &[char], text: &'t str) -> Option<(&'t str, &'t str)> {
-    Some(digits(text.strip_prefix(marks)?)).filter(|(number, _)| !number.is_empty())
+#[inline]
+fn digits_after<'t>(marks: &[u8], text: &'t str) -> Option<(&'t str, &'t str)> {
+    match text.as_bytes() {
+        [mark, b'0'..=b'9', ..] if marks.contains(mark) => Some(digits(&text[1..])),
+        _ => None,
+    }
 }
 
 fn letters(text: &str) -> (&str, &str) {
@@ -96,7 +101,7 @@ impl<'t> Parts<'t> {
 
     fn number(&mut self, text: &'t str) -> Option<&'t str> {
         let (number, rest) = digits(text);
-        if let Some((minute, rest)) = digits_after(&[':'], rest).filter(|_| number.len() <= 2) {
+        if let Some((minute, rest)) = digits_after(b":", rest).filter(|_| number.len() <= 2) {
             return self.clock(number, minute, rest);
         }
         match self.numbers.len() {
@@ -123,8 +128,8 @@ impl<'t> Parts<'t> {
 
     fn clock(&mut self, hour: &str, minute: &str, rest: &'t str) -> Option<&'t str> {
         let (mut second, mut nanos, mut rest) = (0, 0, rest);
-        if let Some((seconds, after)) = digits_after(&[':'], rest) {
-            let (fraction, after) = digits_after(&['.', ','], after).unwrap_or(("", after));
+        if let Some((seconds, after)) = digits_after(b":", rest) {
+            let (fraction, after) = digits_after(b".,", after).unwrap_or(("", after));
             let places = fraction.bytes().zip((0..9).rev());
             nanos = places.map(|(digit, place)| i32::from(digit - b'0') * 10_i32.pow(place)).sum();
             (second, rest) = (seconds.parse().ok()?, after);
@@ -141,7 +146,7 @@ impl<'t> Parts<'t> {
 
     fn offset(&mut self, sign: i32, text: &'t str) -> Option<&'t str> {
         let (number, rest) = digits(text);
-        let ((hours, minutes), rest) = match (number.len(), digits_after(&[':'], rest)) {
+        let ((hours, minutes), rest) = match (number.len(), digits_after(b":", rest)) {
             (0, _) => return Some(rest),
             (_, Some((minutes, rest))) => ((number, minutes), rest),
             (1 | 2, None) => ((number, "0"), rest),
