@@ -56,10 +56,12 @@ pub fn written(text: &str) -> Result<Timestamp, Doubt> {
 
 /// Reads a date with an optional time of day and zone, as microseconds since the Unix epoch.
 pub(super) fn read(text: &str, order: Order) -> Result<i64, Doubt> {
-    match iso(text) {
-        Some(micros) => Ok(micros),
-        None => Parts::of(text).ok_or(Doubt::NoDate)?.micros(order),
+    if let Some(micros) = iso(text) {
+        return Ok(micros);
     }
+    let mut parts = Parts::default();
+    parts.take_in(text).ok_or(Doubt::NoDate)?;
+    parts.micros(order)
 }
 
 /// Reads exactly `2026-03-02T09:15:00Z`, the usual spelling, several times faster than [`iso`].

@@ -116,7 +116,8 @@ fn senses(word: &str) -> Vec<Sense> {
 fn english(names: &[&str], word: &str) -> Option<usize> {
     let word = word.as_bytes();
     let begins = |name: &&str| {
-        name.as_bytes().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+        let start = name.as_bytes().get(..word.len());
+        start.is_some_and(|start| start.iter().zip(word).all(|(a, b)| a.eq_ignore_ascii_case(b)))
     };
     names.iter().position(begins).filter(|_| word.len() >= SHORTEST_CUT)
 }

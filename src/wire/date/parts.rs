@@ -74,29 +74,28 @@ fn meridiem(text: &str) -> Option<(bool, &str)> {
 
 /// Each step reads the token that `text` starts with, and returns what follows it.
 impl<'t> Parts<'t> {
-    /// The parts of `text`, unless it has too many or an impossible one.
-    pub fn of(text: &'t str) -> Option<Self> {
-        let mut parts = Self::default();
-        let (mut rest, mut spaced) = (text, false);
+    /// Takes in the parts of `text`, unless it has too many or an impossible one.
+    pub fn take_in(&mut self, text: &'t str) -> Option<()> {
+        let mut rest = text;
+        let spaced = |rest: &str| text[..text.len() - rest.len()].ends_with(char::is_whitespace);
         while let Some(first) = rest.chars().next() {
             let after = &rest[first.len_utf8()..];
             rest = match first {
                 ' ' | ',' => after,
-                '0'..='9' => parts.number(rest)?,
-                '+' => parts.offset(1, after)?,
-                '-' | '−' if parts.trailing || (spaced && parts.clock.is_some()) => {
-                    parts.offset(-1, after)?
+                '0'..='9' => self.number(rest)?,
+                '+' => self.offset(1, after)?,
+                '-' | '−' if self.trailing || (self.clock.is_some() && spaced(rest)) => {
+                    self.offset(-1, after)?
                 }
                 // Until the zone is known, it may be what the brackets hold.
-                '(' if parts.offset.or(parts.zone).is_some() => {
+                '(' if self.offset.or(self.zone).is_some() => {
                     after.split_once(')').map_or("", |(_, after)| after)
                 }
-                _ if is_letter(first) => parts.word(rest)?,
+                _ if is_letter(first) => self.word(rest)?,
                 _ => after,
             };
-            spaced = first.is_whitespace();
         }
-        Some(parts)
+        Some(())
     }
 
     fn number(&mut self, text: &'t str) -> Option<&'t str> {
