@@ -8,6 +8,7 @@ mod dovecot;
 mod file;
 mod fuzz;
 mod harness;
+mod homes;
 mod imap;
 mod kafka;
 mod mail;
@@ -18,4 +19,5 @@ mod roles;
 mod server;
 #[path = "../support/mod.rs"]
 mod support;
+mod ties;
 mod watermarks;
