@@ -31,7 +31,8 @@ impl Links {
         };
         let mut reader = Reader::new(step, feed);
         source.rows(|row| read(&mut reader, row))?;
-        if reader.disordered && reader.order_matters {
+        // What seems a repeat may be another row of one message, which only a sort joins.
+        if reader.disordered && reader.order_matters || reader.links.duplicates > 0 {
             reader = Reader::new(step, feed);
             source.sorted(|row| read(&mut reader, row))?;
         }

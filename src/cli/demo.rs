@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::flags::FileFlags;
 use super::run::{Process, ServiceFlags};
 use crate::config::Config;
 use crate::config::input::{Fields, TimeFormat};
@@ -32,6 +33,8 @@ pub struct Args {
     #[arg(long)]
     exit: bool,
     #[command(flatten)]
+    input: FileFlags,
+    #[command(flatten)]
     service: ServiceFlags,
 }
 
@@ -41,6 +44,7 @@ pub fn run(args: Args, mut config: Config) -> Result<()> {
     }
     let step_given = args.service.engine.step.is_some() || config.step().is_some();
     args.service.apply(&mut config)?;
+    args.input.apply(&mut config.input);
 
     let file = args.file.as_deref().map(|path| Source::open(path, &config.input)).transpose()?;
     if let Some(file) = file.as_ref().filter(|_| !step_given) {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use bytesize::ByteSize;
 
-use crate::config::input::{Input, TimeFormat};
+use crate::config::input::{Columns, Encoding, Input, Separator, TimeFormat};
 use crate::engine::Settings;
 use crate::model::Span;
 
@@ -35,24 +35,66 @@ impl EngineFlags {
     }
 }
 
-/// The input settings that have flags.
+/// The input settings that have flags, for a command that reads files.
 #[derive(Debug, clap::Args)]
 pub struct InputFlags {
-    /// How times are written: auto, day-first, month-first, seconds, milliseconds, microseconds,
-    /// year, spreadsheet, or a pattern such as %Y%m%d [default: auto]
-    #[arg(long, env = "EDDYLINE_TIME_FORMAT", value_name = "FORMAT")]
-    pub time_format: Option<TimeFormat>,
-    /// The memory of the whole process, such as 2GiB [default: the container's, or the machine's]
-    #[arg(long, env = "EDDYLINE_MAX_MEMORY", value_name = "SIZE")]
-    pub max_memory: Option<ByteSize>,
+    #[command(flatten)]
+    file: FileFlags,
+    #[command(flatten)]
+    record: RecordFlags,
 }
 
 impl InputFlags {
     /// Lays the flags over `input`.
     pub fn apply(&self, input: &mut Input) {
+        self.file.apply(input);
+        self.record.apply(input);
+    }
+}
+
+/// Those that say how a file is written.
+#[derive(Debug, clap::Args)]
+pub struct FileFlags {
+    /// The field in each column of a table, such as source,target,weight,source_time; - skips a
+    /// column [default: by its header]
+    #[arg(long, env = "EDDYLINE_COLUMNS", value_name = "FIELDS", allow_hyphen_values = true)]
+    columns: Option<Columns>,
+    /// The file's encoding, by its WHATWG label, such as windows-1252 [default: utf-8]
+    #[arg(long, env = "EDDYLINE_ENCODING", value_name = "LABEL")]
+    encoding: Option<Encoding>,
+}
+
+impl FileFlags {
+    /// Lays the flags over `input`.
+    pub fn apply(&self, input: &mut Input) {
+        input.columns = self.columns.clone().or(input.columns.take());
+        input.encoding = self.encoding.or(input.encoding);
+    }
+}
+
+/// Those that apply to records from anywhere.
+#[derive(Debug, clap::Args)]
+pub struct RecordFlags {
+    /// How times are written: auto, day-first, month-first, seconds, milliseconds, microseconds,
+    /// year, spreadsheet, or a pattern such as %Y%m%d [default: auto]
+    #[arg(long, env = "EDDYLINE_TIME_FORMAT", value_name = "FORMAT")]
+    pub time_format: Option<TimeFormat>,
+    /// What stands between several targets in one value: a comma, a semicolon or |; auto is a
+    /// semicolon, or a comma beside a mail address [default: auto]
+    #[arg(long, env = "EDDYLINE_TARGET_SEPARATOR", value_name = "MARK")]
+    pub target_separator: Option<Separator>,
+    /// The memory of the whole process, such as 2GiB [default: the container's, or the machine's]
+    #[arg(long, env = "EDDYLINE_MAX_MEMORY", value_name = "SIZE")]
+    pub max_memory: Option<ByteSize>,
+}
+
+impl RecordFlags {
+    /// Lays the flags over `input`.
+    pub fn apply(&self, input: &mut Input) {
         if let Some(format) = &self.time_format {
             input.time_format = format.clone();
         }
+        input.target_separator = self.target_separator.unwrap_or(input.target_separator);
         input.max_memory = self.max_memory.or(input.max_memory);
     }
 }

@@ -69,6 +69,10 @@ pub fn main() -> ExitCode {
 
 fn dispatch(cli: Cli) -> anyhow::Result<()> {
     let config = Config::load(cli.config.as_deref())?;
+    // The commands that have flags for their logs start them themselves.
+    if matches!(cli.command, Command::Replay(_) | Command::Analyze(_) | Command::Compare(_)) {
+        crate::telemetry::init_logs(&config.telemetry)?;
+    }
     match cli.command {
         Command::Run(args) => run::run(args, config),
         Command::Demo(args) => demo::run(args, config),

@@ -9,7 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::flags::{EngineFlags, InputFlags};
+use super::flags::{EngineFlags, RecordFlags};
 use crate::alerts::Dispatcher;
 use crate::config::kafka::{ClientOption, Kafka};
 use crate::config::telemetry::TelemetryFlags;
@@ -81,7 +81,7 @@ pub struct ServiceFlags {
     #[command(flatten)]
     pub engine: EngineFlags,
     #[command(flatten)]
-    input: InputFlags,
+    input: RecordFlags,
     /// Where to serve the page and its API [default: 127.0.0.1:8080]
     #[arg(long, env = "EDDYLINE_LISTEN", value_name = "ADDRESS")]
     pub listen: Option<SocketAddr>,

@@ -1,11 +1,14 @@
 //! The `[input]` settings.
 
+mod fields;
+
 use std::fmt;
 use std::str::FromStr;
 
 use bytesize::ByteSize;
 use serde::{Deserialize, Deserializer, de};
 
+pub use self::fields::{Columns, Field, Fields};
 use crate::model::Span;
 
 /// How records are read.
@@ -14,6 +17,14 @@ use crate::model::Span;
 pub struct Input {
     /// How times are written.
     pub time_format: TimeFormat,
+    /// What stands between several targets in one value.
+    pub target_separator: Separator,
+    /// Whether names are taken byte for byte, and each value is one name.
+    pub exact_names: bool,
+    /// The encoding of files, if not UTF-8.
+    pub encoding: Option<Encoding>,
+    /// The columns of tables, whatever their headers say.
+    pub columns: Option<Columns>,
     /// How far after it was sent a record may be dated.
     pub max_skew: Span,
     /// The longest record.
@@ -39,6 +50,10 @@ impl Default for Input {
     fn default() -> Self {
         Self {
             time_format: TimeFormat::Auto,
+            target_separator: Separator::Auto,
+            exact_names: false,
+            encoding: None,
+            columns: None,
             max_skew: Span::Seconds(3_600),
             max_record_bytes: 1 << 20,
             max_name_bytes: 2_048,
@@ -64,35 +79,57 @@ fn name_bytes<'de, D: Deserializer<'de>>(from: D) -> Result<usize, D::Error> {
     })
 }
 
-/// The key or column that holds each field of a record.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[expect(missing_docs, reason = "each is named after the field that it maps")]
-pub struct Fields {
-    pub source: String,
-    pub source_time: String,
-    pub target: String,
-    pub target_time: String,
-    pub cites: String,
-    pub resource: String,
-    pub weight: String,
-    pub feed: String,
-    pub id: String,
+/// What stands between several targets in one value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Separator {
+    /// A semicolon, or a comma beside a mail address.
+    Auto,
+    /// This mark alone.
+    Byte(u8),
 }
 
-impl Default for Fields {
-    fn default() -> Self {
-        Self {
-            source: "source".into(),
-            source_time: "source_time".into(),
-            target: "target".into(),
-            target_time: "target_time".into(),
-            cites: "cites".into(),
-            resource: "resource".into(),
-            weight: "weight".into(),
-            feed: "feed".into(),
-            id: "id".into(),
+impl Separator {
+    /// Whether `byte` separates targets under some setting.
+    pub const fn is_any(byte: u8) -> bool {
+        matches!(byte, b',' | b';' | b'|')
+    }
+}
+
+impl FromStr for Separator {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.as_bytes() {
+            b"auto" => Ok(Self::Auto),
+            &[byte] if Self::is_any(byte) => Ok(Self::Byte(byte)),
+            _ => Err(format!("`{text}` cannot separate targets: use auto, \",\", \";\" or \"|\"")),
         }
+    }
+}
+
+impl<'de> Deserialize<'de> for Separator {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        String::deserialize(from)?.parse().map_err(de::Error::custom)
+    }
+}
+
+/// An encoding of text, which is named by one of its WHATWG labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Encoding(pub &'static encoding_rs::Encoding);
+
+impl FromStr for Encoding {
+    type Err = String;
+
+    fn from_str(label: &str) -> Result<Self, String> {
+        encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).map(Self).ok_or_else(
+            || format!("`{label}` is not the WHATWG label of an encoding, such as windows-1252"),
+        )
+    }
+}
+
+impl<'de> Deserialize<'de> for Encoding {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        String::deserialize(from)?.parse().map_err(de::Error::custom)
     }
 }
 

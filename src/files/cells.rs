@@ -9,6 +9,13 @@ use crate::wire::{Field, whole_number};
 /// How R, databases and spreadsheets write an empty cell.
 const GAPS: [&str; 7] = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "\\N"];
 
+/// What may stand between the cells of CSV.
+pub(super) const SEPARATORS: [u8; 4] = *b",;\t|";
+/// As a separator, this stands for any run of spaces and tabs.
+pub(super) const BLANKS: u8 = b' ';
+
+pub(super) const STRAY_QUOTE: &str = "a quoted cell does not end with its quote";
+
 pub(super) type Cells<'t> = SmallVec<[Text<'t>; 8]>;
 
 /// What a cell says, without the habits of the programs that write tables.
@@ -24,9 +31,29 @@ pub(super) fn meaning(field: Field, cell: &str) -> &str {
     }
 }
 
+/// Whether `line` is a comment of SNAP's or KONECT's kind. One such as `#rust bo 17` is not, since
+/// a name may begin with the mark.
+pub(super) fn is_comment(line: &str) -> bool {
+    let ends_mark = |c: char| !c.is_alphanumeric();
+    line.trim_start()
+        .strip_prefix(COMMENT_MARKS)
+        .is_some_and(|rest| rest.chars().next().is_none_or(ends_mark))
+}
+
+pub(super) const COMMENT_MARKS: [char; 2] = ['#', '%'];
+
+/// The trimmed cells of `row`, unless its quotes are broken.
+pub(super) fn cells_of(row: &str, separator: u8) -> Option<Cells<'_>> {
+    let mut cells = Cells::new();
+    split(row, separator, &mut cells).map(|()| cells)
+}
+
 /// Appends the trimmed cells of `row`, or returns `None` if its quotes are broken.
 #[inline]
 pub(super) fn split<'t>(row: &'t str, separator: u8, cells: &mut Cells<'t>) -> Option<()> {
+    if separator == BLANKS {
+        return split_at_blanks(row, cells);
+    }
     let mut rest = row;
     loop {
         let end = match rest.trim_start_matches(' ').strip_prefix('"') {
@@ -36,15 +63,9 @@ pub(super) fn split<'t>(row: &'t str, separator: u8, cells: &mut Cells<'t>) -> O
                 end
             }
             Some(quoted) => {
-                let (inside, after) = quoted.split_at(quoted_length(quoted.as_bytes())?);
-                let inside = trimmed(inside);
-                let escaped = inside.contains('"');
-                cells.push(if escaped {
-                    inside.replace("\"\"", "\"").into()
-                } else {
-                    inside.into()
-                });
-                rest = after[1..].trim_start_matches(' ');
+                let (cell, after) = unquote(quoted)?;
+                cells.push(cell);
+                rest = after.trim_start_matches(' ');
                 0
             }
         };
@@ -54,6 +75,36 @@ pub(super) fn split<'t>(row: &'t str, separator: u8, cells: &mut Cells<'t>) -> O
             Some(_) => return None,
         }
     }
+}
+
+fn split_at_blanks<'t>(row: &'t str, cells: &mut Cells<'t>) -> Option<()> {
+    let mut rest = row.trim_ascii();
+    while !rest.is_empty() {
+        let (cell, after) = match rest.strip_prefix('"') {
+            Some(quoted) => unquote(quoted)?,
+            None => {
+                let end = rest.bytes().position(|byte| byte.is_ascii_whitespace());
+                let (cell, after) = rest.split_at(end.unwrap_or(rest.len()));
+                (cell.into(), after)
+            }
+        };
+        cells.push(cell);
+        rest = after.trim_ascii_start();
+        if rest.len() == after.len() && !rest.is_empty() {
+            return None;
+        }
+    }
+    Some(())
+}
+
+/// A quoted cell and what follows it, in text that starts after the opening quote.
+#[inline]
+fn unquote(quoted: &str) -> Option<(Text<'_>, &str)> {
+    let (inside, after) = quoted.split_at(quoted_length(quoted.as_bytes())?);
+    let inside = trimmed(inside);
+    let cell =
+        if inside.contains('"') { inside.replace("\"\"", "\"").into() } else { inside.into() };
+    Some((cell, &after[1..]))
 }
 
 #[inline]

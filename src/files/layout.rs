@@ -7,41 +7,40 @@ use anyhow::{Result, bail};
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::Row;
 use super::blocks::first_line;
+use super::header::{self, MAX_TITLE_LINES};
 use super::table::Table;
-use crate::config::input::Fields;
+use super::{Row, columns};
+use crate::config::input::Input;
 use crate::model::{Record, Timestamp};
 use crate::wire::Decoder;
-
-/// How many lines may stand above a header.
-const MAX_TITLE_LINES: usize = 100;
 
 #[derive(Clone, Debug)]
 pub(super) enum Layout {
     JsonLines,
-    Table {
-        table: Table,
-        /// The line of the header, from 1. Rows start under it.
-        header: u64,
-    },
+    Table(Table),
 }
 
 impl Layout {
     /// Tells the layout from the first lines of a file.
-    pub fn of(head: &str, fields: &Fields) -> Result<Self> {
-        let lines = || head.lines().take(MAX_TITLE_LINES);
-        for (header, line) in (1..).zip(lines()) {
-            if let Some(table) = Table::from_header(line, fields)? {
-                return Ok(Self::Table { table, header });
+    pub fn of(head: &str, decoder: &Decoder) -> Result<Self> {
+        let lines: Vec<_> = head.lines().collect();
+        let filled = lines.iter().take(MAX_TITLE_LINES).map(|line| line.trim());
+        let mut filled = filled.filter(|line| !line.is_empty());
+        let is_blank = filled.clone().next().is_none();
+        let has_objects = filled.clone().any(|line| line.starts_with('{'));
+        let Input { columns, fields, .. } = decoder.input();
+        let table = match columns {
+            Some(_) if has_objects => None,
+            Some(columns) => Some(columns::table(&lines, columns, decoder)?),
+            None => header::find(&lines, fields)?,
+        };
+        match table {
+            Some(table) => Ok(Self::Table(table)),
+            None if is_blank || filled.any(|line| line.starts_with(['{', '['])) => {
+                Ok(Self::JsonLines)
             }
-        }
-        let mut filled = lines().map(str::trim).filter(|line| !line.is_empty()).peekable();
-        match filled.peek().copied() {
-            Some(_) if !filled.any(|line| line.starts_with(['{', '['])) => {
-                bail!("it has no JSON lines, and {}", Table::why_no_header(lines(), fields))
-            }
-            _ => Ok(Self::JsonLines),
+            None => bail!("it has no JSON lines, and {}", columns::advice(&lines, decoder)),
         }
     }
 
@@ -53,11 +52,11 @@ impl Layout {
         line: &mut u64,
         each: &mut impl FnMut(Row<'_, '_>) -> Result<()>,
     ) -> Result<usize> {
-        let Self::Table { table, header } = self else {
+        let Self::Table(table) = self else {
             return self.read_json(block, decoder, line, each).map(|()| block.len());
         };
         let mut titles = 0;
-        while *line <= *header && titles < block.len() {
+        while *line <= table.titles && titles < block.len() {
             titles += first_line(&block[titles..]).1;
             *line += 1;
         }
@@ -73,7 +72,7 @@ impl Layout {
         each: &mut impl FnMut(Row<'_, '_>) -> Result<()>,
     ) -> Result<()> {
         match self {
-            Self::Table { table, .. } => table.decode(text, line, decoder, each),
+            Self::Table(table) => table.decode(text, line, decoder, each),
             Self::JsonLines if text.trim_ascii().is_empty() => Ok(()),
             Self::JsonLines => each(Row { record: decoder.decode(text).as_ref(), text, line }),
         }

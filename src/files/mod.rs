@@ -1,8 +1,11 @@
-//! Records from files: JSON lines or CSV, gzipped or not, or standard input.
+//! Records from files: JSON lines or tables, gzipped or not, or standard input.
 
 mod blocks;
 mod cells;
+mod columns;
+mod header;
 mod layout;
+mod messages;
 mod order;
 pub mod replay;
 mod sort;
@@ -12,10 +15,11 @@ mod table;
 mod text;
 mod times;
 
+pub use header::columns_of;
+pub(crate) use messages::{Gatherer, Rows, join};
 pub(crate) use sort::Sorter;
 pub use source::Source;
 pub use step::StepFor;
-pub use table::columns_of;
 pub use text::open_text;
 
 use crate::model::Record;
@@ -27,7 +31,7 @@ pub struct Row<'r, 't> {
     /// What it holds, or what is wrong with it.
     pub record: Result<&'r Record<'t>, &'r Fault>,
     /// As it was read, without its line end.
-    pub text: &'t [u8],
+    pub text: &'r [u8],
     /// Its line, counted from 1.
     pub line: u64,
 }

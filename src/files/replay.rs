@@ -9,8 +9,9 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::messages::Lookout;
 use super::order::{Order, Place};
-use super::{Row, Source, was_stopped};
+use super::{Row, Source, Stop, was_stopped};
 use crate::config::Memory;
 use crate::engine::{Engine, Settings, Stats};
 use crate::intake::{Effects, Held, Intake, Limits, Verdict};
@@ -21,7 +22,7 @@ use crate::wire::{Fault, Origin, Rejected, Topic, encode_line};
 /// The totals of a replay, over all feeds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
-    /// Rows read, rejected ones included.
+    /// Rows read, rejected ones included. The rows of one message count as one.
     pub records: u64,
     /// Links accepted and citations resolved, self-links and repeats included.
     pub links: u64,
@@ -67,7 +68,8 @@ pub fn path_of(topic: Topic, folder: &Path) -> PathBuf {
 
 /// Replays `source` into one file for each topic in `folder`. Rows dated after `now` are rejected.
 ///
-/// The file is read as if it were sorted. If it turns out not to be, all starts again from a sort.
+/// The file is read as if it were sorted. If it turns out not to be, or to have several rows for one
+/// message, all starts again from a sort.
 pub fn replay(
     source: &Source,
     settings: &Settings,
@@ -82,6 +84,7 @@ pub fn replay(
             source,
             intake: Intake::new(settings, Limits::new(settings, source.input(), memory.feeds)),
             order,
+            lookout: Lookout::default(),
             now,
             records: 0,
             verdicts: Vec::new(),
@@ -106,6 +109,7 @@ struct Run<'s> {
     intake: Intake,
     /// Watches the rows, unless they are known to be sorted.
     order: Option<Order>,
+    lookout: Lookout,
     now: Timestamp,
     records: u64,
     verdicts: Vec<Verdict>,
@@ -122,6 +126,9 @@ impl Run<'_> {
             Ok(record) => record,
             Err(fault) => return self.read_other(row, fault),
         };
+        if self.order.is_some() && self.lookout.continues(record) {
+            return Err(Stop.into());
+        }
         if let Some(order) = &mut self.order
             && order.read(record.time, row.line)? == Place::Early
         {

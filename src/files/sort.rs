@@ -14,7 +14,7 @@ use crate::model::Timestamp;
 const RUN_BYTES: usize = 32 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 
-/// What precedes a row's text in a run. Lines are unique, so sorting by this is stable.
+/// What precedes a row's text in a run. It has the line, so sorting by this is stable.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(C)]
 struct Head {

@@ -4,16 +4,17 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 
 use super::blocks::Blocks;
 use super::layout::{Document, Layout};
+use super::messages::{Gatherer, Lookout, Rows, join};
 use super::text::{seekable, text};
 use super::{Row, Sorter, Stop, step, times, was_stopped};
-use crate::config::input::Input;
-use crate::model::{Span, Timestamp, Watermark};
-use crate::wire::{Decoder, Fault, Labels};
+use crate::config::input::{Encoding, Input};
+use crate::model::{Record, Span, Timestamp, Watermark};
+use crate::wire::{Decoder, Fault, Labels, NOT_UTF8};
 
 /// How much of a file shows its layout.
 const HEAD_BYTES: u64 = 256 << 10;
@@ -24,6 +25,8 @@ const HEAD_BYTES: u64 = 256 << 10;
 pub struct Source {
     name: String,
     file: File,
+    /// That of `file`, which may be a copy in UTF-8.
+    encoding: Option<Encoding>,
     layout: Layout,
     /// Whether lines end with a lone carriage return.
     old_mac: bool,
@@ -77,14 +80,21 @@ impl Source {
         self.read(&self.decoder, each)
     }
 
-    /// Calls `each` once on every row, with the records stably sorted by time.
+    /// Calls `each` on every row, stably sorted by time. The rows of one message come as one.
     pub fn sorted(&self, each: impl FnMut(Row<'_, '_>) -> Result<()>) -> Result<()> {
-        let mut latest = Timestamp::MIN;
-        let disordered = was_stopped(self.rows(|row| {
-            let time = row.record.map_or(latest, |record| record.time);
-            if time < std::mem::replace(&mut latest, time) { Err(Stop.into()) } else { Ok(()) }
+        let (mut latest, mut lookout) = (Timestamp::MIN, Lookout::default());
+        let needs_sorting = was_stopped(self.rows(|row| {
+            let Ok(record) = row.record else { return Ok(()) };
+            let is_early = record.time < std::mem::replace(&mut latest, record.time);
+            if is_early || lookout.continues(record) { Err(Stop.into()) } else { Ok(()) }
         }))?;
-        if disordered { self.sorted_on_disk(each) } else { self.rows(each) }
+        if needs_sorting { self.sorted_on_disk(each) } else { self.rows(each) }
+    }
+
+    /// Reads rows again, to the letter.
+    pub(crate) fn literal(&self) -> Literal {
+        let decoder = Decoder::new(&Input { exact_names: true, ..self.input().clone() });
+        Literal { layout: self.layout.clone(), decoder }
     }
 
     /// The watermark in a row that is no record, or else what is wrong with the row.
@@ -112,10 +122,21 @@ impl Source {
             },
         })?;
         let mut rows = sorter.finish(&self.progress).context(context)?;
+        let mut gatherer = Gatherer::new();
+        let max_links = self.input().max_targets;
         while let Some((line, text)) = rows.next().context(context)? {
-            self.layout.decode(text, line, &self.decoder, &mut each)?;
+            self.layout.decode(text, line, &self.decoder, &mut |row| match row.record {
+                Ok(record) if gatherer.lets_by(record) => each(row),
+                Ok(record) => {
+                    gatherer.push(record.clone().into_owned(), (line, text.to_vec()), text.len());
+                    give(|| gatherer.pop(), max_links, &mut each)
+                }
+                Err(_) => {
+                    give(|| gatherer.pop_any(), max_links, &mut each).and_then(|()| each(row))
+                }
+            })?;
         }
-        Ok(())
+        give(|| gatherer.pop_any(), max_links, &mut each)
     }
 
     /// As [`rows`](Self::rows), by another decoder.
@@ -125,7 +146,7 @@ impl Source {
         mut each: impl FnMut(Row<'_, '_>) -> Result<()>,
     ) -> Result<()> {
         let context = || format!("cannot read {}", self.name);
-        let text = text_of(&self.file, &self.progress).with_context(context)?;
+        let text = text_of(&self.file, self.encoding, &self.progress).with_context(context)?;
         let mut blocks = Blocks::new(text, self.old_mac, decoder.input().max_record_bytes);
         let (mut used, mut line) = (0, 1);
         loop {
@@ -141,32 +162,76 @@ impl Source {
         let name = if path == "-" { "standard input".into() } else { path.display().to_string() };
         let progress = ProgressBar::hidden();
         let inspect = || -> Result<_> {
-            let mut file = seekable(path)?;
-            let mut head = Vec::new();
-            text_of(&file, &progress)?.take(HEAD_BYTES).read_to_end(&mut head)?;
-            let mut head = String::from_utf8_lossy(&head);
+            let (mut file, mut encoding) = (seekable(path)?, decoder.input().encoding);
+            let mut bytes = Vec::new();
+            text_of(&file, encoding, &progress)?.take(HEAD_BYTES).read_to_end(&mut bytes)?;
+            let mut head = String::from_utf8_lossy(&bytes);
             let old_mac = head.contains('\r') && !head.contains('\n');
             if old_mac {
                 head = head.replace('\r', "\n").into();
             }
+            // The head may end within a character.
+            let is_foreign = str::from_utf8(&bytes).is_err_and(|error| error.error_len().is_some());
+            // UTF-16 with no mark would pass for UTF-8, with a zero beside each letter.
+            ensure!(
+                !matches!(bytes[..], [0, _, 0, _, ..] | [_, 0, _, 0, ..]),
+                "{NOT_UTF8} or utf-16le"
+            );
             if let Some(document) = Document::of(&head) {
                 // If it is not one JSON document after all, its lines are judged one by one.
                 let lines = tempfile::tempfile()?;
-                if document.unfold(text_of(&file, &progress)?, &lines).is_ok() {
-                    file = lines;
+                let unfolded = document.unfold(text_of(&file, encoding, &progress)?, &lines);
+                match unfolded {
+                    Ok(()) => (file, encoding) = (lines, None),
+                    Err(_) if is_foreign => bail!(NOT_UTF8),
+                    Err(_) => {}
                 }
             }
-            Ok((file, Layout::of(&head, &decoder.input().fields)?, old_mac))
+            let layout = Layout::of(&head, &decoder);
+            let layout = if is_foreign { layout.context(NOT_UTF8) } else { layout };
+            Ok((file, encoding, layout?, old_mac))
         };
-        let (file, layout, old_mac) = inspect().with_context(|| format!("cannot read {name}"))?;
-        Ok(Self { name, file, layout, old_mac, decoder, progress })
+        let (file, encoding, layout, old_mac) =
+            inspect().with_context(|| format!("cannot read {name}"))?;
+        Ok(Self { name, file, encoding, layout, old_mac, decoder, progress })
     }
 }
 
+/// Reads a row with its names byte for byte.
+pub(crate) struct Literal {
+    layout: Layout,
+    decoder: Decoder,
+}
+
+impl Literal {
+    /// Calls `each` on the record in `row`, if it is one when read so.
+    pub fn read(&self, row: Row<'_, '_>, mut each: impl FnMut(&Record<'_>)) -> Result<()> {
+        self.layout.decode(row.text, row.line, &self.decoder, &mut |row| {
+            row.record.into_iter().for_each(&mut each);
+            Ok(())
+        })
+    }
+}
+
+/// Calls `each` on the records of the messages that `next` gives, each as its first row.
+fn give(
+    next: impl FnMut() -> Option<Rows<(u64, Vec<u8>)>>,
+    max_links: usize,
+    each: &mut impl FnMut(Row<'_, '_>) -> Result<()>,
+) -> Result<()> {
+    let mut records = std::iter::from_fn(next).flat_map(|rows| join(&[], rows, max_links));
+    records
+        .try_for_each(|(record, (line, text))| each(Row { record: Ok(&record), text: &text, line }))
+}
+
 /// The text of `file` from its start.
-fn text_of<'f>(mut file: &'f File, progress: &ProgressBar) -> io::Result<impl Read + use<'f>> {
+fn text_of<'f>(
+    mut file: &'f File,
+    encoding: Option<Encoding>,
+    progress: &ProgressBar,
+) -> io::Result<impl Read + use<'f>> {
     file.rewind()?;
     progress.reset();
     progress.set_length(file.metadata()?.len());
-    text(progress.wrap_read(file))
+    text(progress.wrap_read(file), encoding)
 }

@@ -1,63 +1,43 @@
-//! Rows of a table: CSV as in RFC 4180, with any of the usual separators.
+//! Rows of a table: CSV as in RFC 4180, with any of the usual separators, or an edge list
+//! with blanks.
 //!
 //! Cells borrow from the reader's block, and a quote that never closes costs one line, not the
 //! rest of the file. The `csv` crate offers neither.
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use memchr::{memchr_iter, memchr2};
 
 use super::Row;
 use super::blocks::{first_line, without_return};
-use super::cells::{Cells, meaning, plain_number, quoted_length, split};
-use crate::config::input::Fields;
+use super::cells::{
+    BLANKS, COMMENT_MARKS, Cells, STRAY_QUOTE, is_comment, meaning, plain_number, quoted_length,
+    split,
+};
 use crate::model::Reason;
 use crate::wire::{Decoder, Fault, Field};
 
-const SEPARATORS: [u8; 4] = *b",;\t|";
-const STRAY_QUOTE: &str = "a quoted cell does not end with its quote";
-
-/// What a header says about the rows under it.
+/// How the rows of a table are written.
 #[derive(Clone, Debug)]
 pub(super) struct Table {
     separator: u8,
     columns: Vec<Option<Field>>,
+    /// How many lines stand above the rows.
+    pub titles: u64,
+    has_comments: bool,
+    /// The column of dates, if the next one has their times of day.
+    dates: Option<usize>,
 }
 
 impl Table {
-    /// Reads `line` as a header, if it names the source and its time.
-    pub fn from_header(line: &str, fields: &Fields) -> Result<Option<Self>> {
-        let names = Field::ALL.map(|field| field.name(fields));
-        let needed = [Field::Source, Field::SourceTime].map(|field| field as usize);
-        Ok(header(line, &names, &needed)?.map(|(separator, places)| {
-            let columns = places.into_iter().map(|place| Some(Field::ALL[place?])).collect();
-            Self { separator, columns }
-        }))
+    pub fn new(separator: u8, mut columns: Vec<Option<Field>>, titles: usize) -> Self {
+        let dates = columns.windows(2).position(|pair| pair == [Some(Field::SourceTime); 2]);
+        dates.inspect(|at| columns[at + 1] = None);
+        Self { separator, columns, titles: titles as u64, has_comments: false, dates }
     }
 
-    /// What the likeliest header among `lines` lacks, and how to name its columns.
-    pub fn why_no_header<'t>(lines: impl Iterator<Item = &'t str>, fields: &Fields) -> String {
-        let needed = [("source", &fields.source), ("source_time", &fields.source_time)];
-        let missing = |cells: &Cells<'_>| {
-            let has = |name: &str| cells.iter().any(|cell| plain(cell) == plain(name));
-            Vec::from_iter(needed.into_iter().filter(|(_, name)| !has(name)))
-        };
-        let rows = lines.filter(|line| !line.trim().is_empty()).flat_map(|line| {
-            SEPARATORS.into_iter().filter_map(move |separator| {
-                let mut cells = Cells::new();
-                split(line, separator, &mut cells).map(|_| (line, cells))
-            })
-        });
-        let likeliest = rows.min_by_key(|(_, cells)| (missing(cells).len(), cells.len() < 2));
-        let (line, cells) = likeliest.unwrap_or_default();
-        let names = Vec::from_iter(missing(&cells).iter().map(|(_, name)| format!("`{name}`")));
-        let keys = missing(&cells).into_iter().map(|(key, _)| format!("\n{key} = \"COLUMN\""));
-        format!(
-            "its CSV header has no column {}; the header found is {:?}. To use other names, give \
-             --config a file with:\n[input.fields]{}",
-            names.join(" or "),
-            &line[..line.floor_char_boundary(200)],
-            String::from_iter(keys)
-        )
+    /// The same table, in which lines may be comments.
+    pub fn with_comments(self) -> Self {
+        Self { has_comments: true, ..self }
     }
 
     /// Reads the rows of `block`, counting `line` on, and returns how many bytes they took. Unless
@@ -73,7 +53,9 @@ impl Table {
         let mut rest = block;
         while let Some(stop) = memchr2(b'\n', b'"', rest) {
             let (mut end, mut lines) = (stop, 1);
-            if rest[stop] == b'"' {
+            if rest[stop] == b'"' && self.separator == BLANKS {
+                end = first_line(rest).1 - 1;
+            } else if rest[stop] == b'"' {
                 end = match self.row_end(&rest[..rest.len().min(limit.saturating_add(2))]) {
                     Ending::At(end) => end,
                     Ending::Open if !last && rest.len() <= limit => break,
@@ -97,16 +79,78 @@ impl Table {
         decoder: &Decoder,
         each: &mut impl FnMut(Row<'_, '_>) -> Result<()>,
     ) -> Result<()> {
+        if self.has_comments && is_marked(text) && is_comment(&String::from_utf8_lossy(text)) {
+            return Ok(());
+        }
         let mut cells = Cells::new();
         if let Err(fault) = decoder.checked_text(text).and_then(|row| self.cells(row, &mut cells)) {
-            return each(Row { record: Err(&fault), text, line });
+            return self.reject(&fault, text, line, each);
         }
         if cells.iter().all(|cell| cell.is_empty()) {
             return Ok(());
         }
-        let values = self.columns.iter().zip(&cells);
-        let values = values.filter_map(|(&field, cell)| Some((field?, meaning(field?, cell))));
-        each(Row { record: decoder.decode_cells(values).as_ref(), text, line })
+        match &decoder.decode_cells(self.values(&cells)) {
+            Ok(record) => each(Row { record: Ok(record), text, line }),
+            Err(fault) => match self.values(&cells).find_map(timeset) {
+                Some(set) => {
+                    self.unfold(set, &cells, Row { record: Err(fault), text, line }, decoder, each)
+                }
+                None => self.reject(fault, text, line, each),
+            },
+        }
+    }
+
+    #[inline]
+    fn values<'c>(&self, cells: &'c Cells<'_>) -> impl Iterator<Item = (Field, &'c str)> {
+        let values = self.columns.iter().zip(cells);
+        values.filter_map(|(&field, cell)| Some((field?, meaning(field?, cell))))
+    }
+
+    /// Passes on a line that is no record, unless that shows it to be a comment after all.
+    #[cold]
+    fn reject(
+        &self,
+        fault: &Fault,
+        text: &[u8],
+        line: u64,
+        each: &mut impl FnMut(Row<'_, '_>) -> Result<()>,
+    ) -> Result<()> {
+        if self.has_comments && is_marked(text) && str::from_utf8(text).is_ok() {
+            return Ok(());
+        }
+        each(Row { record: Err(fault), text, line })
+    }
+
+    /// Makes a row for each time in one of Gephi's sets. Its text has only that time, so it can be
+    /// sorted and read again. The edge's id is left out, or all but one would be repeats.
+    #[cold]
+    fn unfold(
+        &self,
+        set: &str,
+        cells: &Cells<'_>,
+        row: Row<'_, '_>,
+        decoder: &Decoder,
+        each: &mut impl FnMut(Row<'_, '_>) -> Result<()>,
+    ) -> Result<()> {
+        let times = set.split(['<', '>', '[', ']', '(', ')', ',', ';']).map(str::trim);
+        let mut times: Vec<_> =
+            times.filter(|t| !t.is_empty() && !t.ends_with("Infinity")).collect();
+        times.dedup();
+        let text = String::from_utf8_lossy(row.text);
+        let Some((before, after)) = text.split_once(set).filter(|_| !times.is_empty()) else {
+            return each(row);
+        };
+        times.into_iter().try_for_each(|time| {
+            let values = self.values(cells).filter(|&(field, _)| field != Field::Id);
+            let values =
+                values.map(|(f, cell)| (f, if f == Field::SourceTime { time } else { cell }));
+            let text = format!("{before}<[{time}]>{after}");
+            each(Row {
+                record: decoder.decode_cells(values).as_ref(),
+                text: text.as_bytes(),
+                ..row
+            })
+        })
     }
 
     #[inline]
@@ -117,8 +161,11 @@ impl Table {
         }
         if cells.iter().skip(self.columns.len()).any(|cell| !cell.is_empty()) {
             return malformed(
-                "it has more cells than the header; quote cells that hold the separator",
+                "it has more cells than the table has columns; quote cells that hold the separator",
             );
+        }
+        if let Some([date, time, ..]) = self.dates.and_then(|at| cells.get_mut(at..)) {
+            *date = format!("{date} {time}").into();
         }
         if self.separator != b',' || row.contains('"') {
             for (field, cell) in self.columns.iter().zip(cells) {
@@ -155,59 +202,14 @@ impl Table {
     }
 }
 
-/// The named columns of a small table whose cells hold no line ends, with each row's line number.
-/// It may be saved in any of the ways that a table of records may.
-pub fn columns_of<const N: usize>(text: &str, names: [&str; N]) -> Result<Vec<(u64, [String; N])>> {
-    let mut lines = (1..).zip(text.lines());
-    let all: Vec<_> = (0..N).collect();
-    let (separator, places) =
-        lines
-            .find_map(|(_, line)| header(line, &names, &all).transpose())
-            .with_context(|| format!("it has no header with the columns {}", names.join(", ")))??;
-    let mut rows = Vec::new();
-    for (number, line) in lines {
-        let mut cells = Cells::new();
-        split(line, separator, &mut cells)
-            .with_context(|| format!("line {number}: {STRAY_QUOTE}"))?;
-        let mut row = [const { String::new() }; N];
-        for (place, cell) in places.iter().zip(cells).filter_map(|(p, cell)| Some(((*p)?, cell))) {
-            row[place] = cell.into_owned();
-        }
-        if row.iter().any(|cell| !cell.is_empty()) {
-            rows.push((number, row));
-        }
-    }
-    Ok(rows)
+/// Whether a line begins as comments do.
+fn is_marked(text: &[u8]) -> bool {
+    text.trim_ascii_start().first().is_some_and(|&byte| COMMENT_MARKS.contains(&byte.into()))
 }
 
-/// A column's name, without what spreadsheets and people vary.
-fn plain(name: &str) -> String {
-    name.trim_start_matches('#').to_lowercase().replace([' ', '_', '-'], "")
-}
-
-/// The separator of `line` and each column's place in `names`, if it has all the `needed` places.
-fn header(
-    line: &str,
-    names: &[&str],
-    needed: &[usize],
-) -> Result<Option<(u8, Vec<Option<usize>>)>> {
-    let plain_names: Vec<_> = names.iter().map(|name| plain(name)).collect();
-    for separator in SEPARATORS {
-        let mut cells = Cells::new();
-        if split(line, separator, &mut cells).is_none() {
-            continue;
-        }
-        let place = |cell: String| plain_names.iter().position(|name| *name == cell);
-        let places: Vec<_> = cells.iter().map(|cell| place(plain(cell))).collect();
-        let count = |place| places.iter().filter(|&&column| column == Some(place)).count();
-        if needed.iter().all(|&place| count(place) > 0) {
-            if let Some(twice) = (0..names.len()).find(|&place| count(place) > 1) {
-                bail!("the header has two columns named `{}`", names[twice]);
-            }
-            return Ok(Some((separator, places)));
-        }
-    }
-    Ok(None)
+/// The value, if it is a source's time in Gephi's notation: `<[t1, t2]>` or `<[from, to); …>`.
+fn timeset((field, cell): (Field, &str)) -> Option<&str> {
+    (field == Field::SourceTime && cell.starts_with('<') && cell.ends_with('>')).then_some(cell)
 }
 
 enum Ending {

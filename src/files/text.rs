@@ -4,15 +4,18 @@ use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 
+use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
+
+use crate::config::input::Encoding;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// Streams `path`, or standard input for `-`: unzipped, without a byte-order mark, and in UTF-8 if
 /// that mark names another encoding. Other bytes pass as they are.
 pub fn open_text(path: &Path) -> io::Result<impl Read + use<>> {
-    text(open(path)?)
+    text(open(path)?, None)
 }
 
 /// Opens `path`. What can be read only once, such as a pipe, is copied to a temporary file.
@@ -25,8 +28,11 @@ pub(super) fn seekable(path: &Path) -> io::Result<File> {
     Ok(spool)
 }
 
-/// As [`open_text`], from any bytes.
-pub(super) fn text<'r, R: Read + 'r>(mut raw: R) -> io::Result<impl Read + use<'r, R>> {
+/// As [`open_text`], from any bytes. They are in `encoding`, unless a byte-order mark names another.
+pub(super) fn text<'r, R: Read + 'r>(
+    mut raw: R,
+    encoding: Option<Encoding>,
+) -> io::Result<impl Read + use<'r, R>> {
     let mut magic = Vec::new();
     raw.by_ref().take(2).read_to_end(&mut magic)?;
     let is_zipped = magic == GZIP_MAGIC;
@@ -36,7 +42,14 @@ pub(super) fn text<'r, R: Read + 'r>(mut raw: R) -> io::Result<impl Read + use<'
     } else {
         Box::new(raw)
     };
-    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+    // UTF-8 passes as it is, so that a bad byte rejects its row and is not replaced in silence.
+    let encoding = encoding.map(|named| named.0).filter(|&encoding| encoding != UTF_8);
+    Ok(DecodeReaderBytesBuilder::new()
+        .encoding(encoding)
+        .utf8_passthru(encoding.is_none())
+        .bom_override(true)
+        .strip_bom(true)
+        .build(bytes))
 }
 
 /// Says in plain words what an early end means.

@@ -2,12 +2,15 @@
 
 use smallvec::SmallVec;
 
-use super::rejected::AMBIGUOUS_DATE;
+use super::rejected::{AMBIGUOUS_DATE, NOT_UTF8};
 use super::scan::Keys;
 use super::time::Clock;
-use super::{Fault, Field, Labels};
+use super::{Fault, Field, Labels, names};
 use crate::config::input::Input;
 use crate::model::{Reason, Record, Text, Timestamp};
+
+/// How much of a value a message repeats.
+pub(super) const SHOWN_BYTES: usize = 60;
 
 /// Turns JSON or table cells into records that borrow from them.
 #[derive(Clone, Debug)]
@@ -21,6 +24,14 @@ pub struct Decoder {
 pub(super) struct Draft<'r, 't> {
     pub record: &'r mut Record<'t>,
     pub given: u16,
+}
+
+/// Where a value stands.
+#[derive(Clone, Copy)]
+pub(super) enum Written {
+    Alone,
+    /// In a JSON array, which shows where each name ends.
+    InList,
 }
 
 /// What is wrong with one value.
@@ -68,12 +79,13 @@ impl Decoder {
             let detail = format!("it is over {limit} bytes long; raise `max_record_bytes`");
             return Err(Fault::new(Reason::TooLarge, detail));
         }
-        str::from_utf8(bytes).map_err(|_| {
-            Fault::new(
-                Reason::Malformed,
-                "it is not UTF-8; in a spreadsheet, save the file as CSV UTF-8",
-            )
-        })
+        str::from_utf8(bytes).map_err(|_| Fault::new(Reason::Malformed, NOT_UTF8))
+    }
+
+    /// Whether `text` is a time, or would be if the order of day and month were known.
+    pub fn may_be_time(&self, text: &str) -> bool {
+        // Reading a label would number it.
+        matches!(self.clock, Clock::Labels(_)) || self.clock.read(text) != Err(Flaw::NoTime)
     }
 
     /// Reads the cells of one row of a table. A list is a JSON array in its cell.
@@ -113,9 +125,73 @@ impl Decoder {
         }
     }
 
-    /// Gives `field` a value, or adds one to its list. Empty text is no value.
+    /// Gives `field` the value that is written as `text`, which may hold several targets.
     #[inline(always)]
     pub(super) fn set<'t>(
+        &self,
+        draft: &mut Draft<'_, 't>,
+        field: Field,
+        text: Text<'t>,
+    ) -> Result<(), Flaw> {
+        self.set_as(Written::Alone, draft, field, text)
+    }
+
+    /// Gives `field` a value, or adds it to its list.
+    #[inline(always)]
+    pub(super) fn set_as<'t>(
+        &self,
+        written: Written,
+        draft: &mut Draft<'_, 't>,
+        field: Field,
+        text: Text<'t>,
+    ) -> Result<(), Flaw> {
+        // A feed's name stays as it is, since Kafka's keys and the stored state go by it.
+        let is_name =
+            field.is_actor() || matches!(field, Field::Id | Field::Cites | Field::Resource);
+        if !is_name || names::is_plain(field, &text) || self.input.exact_names {
+            return self.store(draft, field, text);
+        }
+        // It works on a copy, so that the usual record keeps its draft in registers.
+        draft.given = self.set_untidy(written, draft.reborrow(), field, text)?;
+        Ok(())
+    }
+
+    /// Stores the names in `text`, and returns which fields have been given.
+    #[inline(never)]
+    fn set_untidy<'t>(
+        &self,
+        written: Written,
+        mut draft: Draft<'_, 't>,
+        field: Field,
+        text: Text<'t>,
+    ) -> Result<u16, Flaw> {
+        let mut store = |name| self.store(&mut draft, field, name);
+        match &text {
+            Text::Borrowed(text) => self.split(written, field, text).try_for_each(store),
+            Text::Owned(text) => self
+                .split(written, field, text)
+                .try_for_each(|name| store(name.into_owned().into())),
+        }?;
+        Ok(draft.given)
+    }
+
+    /// The tidied names in `text`.
+    fn split<'t>(
+        &self,
+        written: Written,
+        field: Field,
+        text: &'t str,
+    ) -> impl Iterator<Item = Text<'t>> + use<'t> {
+        let names = match (field, written) {
+            (Field::Target, Written::Alone) => names::targets(text, self.input.target_separator),
+            _ => SmallVec::from_slice(&[text]),
+        };
+        names.into_iter().map(move |name| names::tidy(field, name))
+    }
+
+    /// Puts one value in its place. Empty text is no value.
+    #[inline(always)]
+    fn store<'t>(
         &self,
         draft: &mut Draft<'_, 't>,
         field: Field,
@@ -184,7 +260,7 @@ impl Decoder {
             Flaw::AmbiguousDate => (Reason::BadTime, AMBIGUOUS_DATE.into()),
         };
         let value = value.trim_matches('"');
-        let shown = &value[..value.floor_char_boundary(60)];
+        let shown = &value[..value.floor_char_boundary(SHOWN_BYTES)];
         let more = if shown.len() < value.len() { "..." } else { "" };
         Fault::new(reason, format!("`{key}` {shown:?}{more} {problem}"))
     }

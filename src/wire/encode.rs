@@ -2,23 +2,36 @@
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
+use crate::config::input::Separator;
 use crate::model::Record;
 
 /// Appends `record` as one JSON object, with the default field names and no line end.
 pub fn encode_record(record: &Record<'_>, out: &mut Vec<u8>) {
-    append_json(&Json(record), out);
+    // A lone target that would be read back as several goes in a list.
+    let as_list = record.targets.iter().any(|target| target.bytes().any(Separator::is_any));
+    append_json(&Json { record, as_list }, out);
+}
+
+/// Appends the bytes by which `record` is known. Ledgers hold digests of them, so they must never
+/// change.
+pub fn encode_content(record: &Record<'_>, out: &mut Vec<u8>) {
+    append_json(&Json { record, as_list: false }, out);
 }
 
 pub(super) fn append_json(value: &impl Serialize, out: &mut Vec<u8>) {
     serde_json::to_writer(out, value).expect("our keys are strings, and a vector takes any bytes");
 }
 
-struct Json<'r, 't>(&'r Record<'t>);
+struct Json<'r, 't> {
+    record: &'r Record<'t>,
+    /// Whether even one target is written as a list.
+    as_list: bool,
+}
 
 impl Serialize for Json<'_, '_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let Record { feed, id, source, time, targets, target_time, cites, resource, weight } =
-            self.0;
+            self.record;
         let mut map = to.serialize_map(None)?;
         if let Some(feed) = feed {
             map.serialize_entry("feed", feed)?;
@@ -30,7 +43,7 @@ impl Serialize for Json<'_, '_> {
         map.serialize_entry("source_time", time)?;
         match targets.as_slice() {
             [] => {}
-            [target] => map.serialize_entry("target", target)?,
+            [target] if !self.as_list => map.serialize_entry("target", target)?,
             several => map.serialize_entry("target", several)?,
         }
         if let Some(time) = target_time {

@@ -1,62 +1,6 @@
-//! The fields of an input record.
+//! The schema of an input record.
 
 use schemars::JsonSchema;
-
-use crate::config::input::Fields;
-
-/// A field of an input record. [`InputRecord`] says what each holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "each is named after its key")]
-pub enum Field {
-    Feed,
-    Id,
-    Source,
-    SourceTime,
-    Target,
-    TargetTime,
-    Cites,
-    Resource,
-    Weight,
-}
-
-impl Field {
-    /// Every field, in the order of their discriminants, which is how they are usually written.
-    pub const ALL: [Self; 9] = [
-        Self::Feed,
-        Self::Id,
-        Self::Source,
-        Self::SourceTime,
-        Self::Target,
-        Self::TargetTime,
-        Self::Cites,
-        Self::Resource,
-        Self::Weight,
-    ];
-
-    /// What it is called under `fields`.
-    pub fn name(self, fields: &Fields) -> &str {
-        match self {
-            Self::Feed => &fields.feed,
-            Self::Id => &fields.id,
-            Self::Source => &fields.source,
-            Self::SourceTime => &fields.source_time,
-            Self::Target => &fields.target,
-            Self::TargetTime => &fields.target_time,
-            Self::Cites => &fields.cites,
-            Self::Resource => &fields.resource,
-            Self::Weight => &fields.weight,
-        }
-    }
-
-    /// Whether it may hold a list.
-    pub fn is_list(self) -> bool {
-        matches!(self, Self::Target | Self::Cites)
-    }
-
-    pub(super) const fn bit(self) -> u16 {
-        1 << self as u16
-    }
-}
 
 /// An input record under the default field names. It needs at least one of `target`, `cites`,
 /// `resource` and `id`. Other fields are ignored.
@@ -71,7 +15,7 @@ pub struct InputRecord {
     source: Identifier,
     /// When.
     source_time: Time,
-    /// The actors that it cites or is addressed to.
+    /// The actors that it cites or is addressed to. One string may hold several, as in `bo; cy`.
     target: Option<Identifiers>,
     /// When the targets wrote what is cited. By default, and at the latest, `source_time`.
     target_time: Option<Time>,

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::decode::{Draft, Flaw};
+use super::decode::{Draft, Flaw, Written};
 use super::{Decoder, Fault, Field};
 use crate::config::input::Fields;
 use crate::model::{Name, Reason, Record};
@@ -54,14 +54,17 @@ impl Decoder {
         } else if field.is_list() && json.starts_with('[') {
             draft.given |= field.bit();
             let items: Vec<&RawValue> = serde_json::from_str(json).or(Err(Flaw::WrongType))?;
-            items.into_iter().try_for_each(|item| self.set_scalar(draft, field, item.get()))
+            items
+                .into_iter()
+                .try_for_each(|item| self.set_scalar(Written::InList, draft, field, item.get()))
         } else {
-            self.set_scalar(draft, field, json)
+            self.set_scalar(Written::Alone, draft, field, json)
         }
     }
 
     fn set_scalar<'t>(
         &self,
+        written: Written,
         draft: &mut Draft<'_, 't>,
         field: Field,
         json: &'t str,
@@ -74,7 +77,7 @@ impl Decoder {
             _ if is_time => return Err(Flaw::NoTime),
             _ => whole_number(json).ok_or(Flaw::WrongType)?.into(),
         };
-        self.set(draft, field, text)
+        self.set_as(written, draft, field, text)
     }
 }
 

@@ -7,6 +7,7 @@ mod decode;
 mod encode;
 mod field;
 mod json;
+mod names;
 mod output;
 mod rejected;
 mod scan;
@@ -16,10 +17,13 @@ mod watermark;
 
 pub use date::month_named;
 pub use decode::Decoder;
-pub use encode::encode_record;
-pub use field::{Field, InputRecord};
+pub use encode::{encode_content, encode_record};
+pub use field::InputRecord;
 pub use json::whole_number;
+pub use names::normal_name;
 pub use output::{Ended, Message, Topic, encode_line, key, parse_key};
-pub use rejected::{Fault, Origin, Rejected};
+pub use rejected::{Fault, NOT_UTF8, Origin, Rejected};
 pub use time::Labels;
 pub use watermark::{WatermarkRecord, encode_watermark};
+
+pub use crate::config::input::Field;

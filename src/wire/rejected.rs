@@ -15,6 +15,10 @@ const EXCERPT_BYTES: usize = 64 << 10;
 pub(super) const AMBIGUOUS_DATE: &str =
     "is ambiguous; set `time_format` (--time-format) to day-first or month-first";
 
+/// What is said of text in another encoding.
+pub const NOT_UTF8: &str =
+    "it is not UTF-8; for a file, name its encoding, as in --encoding windows-1252";
+
 /// What is wrong with a record.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{detail}")]

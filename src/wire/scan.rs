@@ -3,7 +3,7 @@
 //! It never says what is wrong. On anything that it does not know to be right it gives up, and
 //! serde_json reads the record from the start.
 
-use super::decode::Draft;
+use super::decode::{Draft, Written};
 use super::{Decoder, Field};
 use crate::config::input::Fields;
 use crate::model::{Record, Timestamp};
@@ -152,7 +152,7 @@ impl Decoder {
         cursor.at += 1;
         let mut closed = cursor.eat(b']');
         while !closed {
-            self.set(&mut draft, field, cursor.scalar(field)?.into()).ok()?;
+            self.set_as(Written::InList, &mut draft, field, cursor.scalar(field)?.into()).ok()?;
             closed = cursor.closes(b']')?;
         }
         Some(cursor.at)

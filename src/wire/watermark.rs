@@ -64,11 +64,11 @@ impl Decoder {
         };
         let read = read(Field::Feed, "feed", feed)
             .and_then(|()| read(Field::SourceTime, "watermark", Some(time)))
-            .and_then(|()| read(Field::Source, "producer", value("producer")));
+            .and_then(|()| read(Field::Resource, "producer", value("producer")));
         read.map_err(|fault| fault.in_feed(record.feed.as_deref()))?;
         Ok(Watermark {
             time: record.time,
-            producer: record.source.into(),
+            producer: record.resource.unwrap_or_default().into(),
             feed: record.feed.map(Name::from),
             done: value("done") == Some("true"),
         })

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::harness::{Desk, ids, sources};
+use crate::harness::{Desk, Item, ids, sources};
 use crate::support::gzip;
 
 const HEADER: &str = "source,source_time,target\n";
@@ -105,4 +105,59 @@ fn hashes_cover_every_field_that_names_something() {
         .write("key", "0123456789abcdef")
         .feed("file a.jsonl --hash-key-file key");
     assert!(run.stdout.contains("resource") && !run.stdout.contains("\"_"), "{}", run.stdout);
+}
+
+const MAILS: &str = "id,source,source_time,target\n";
+
+#[test]
+fn what_is_sent_gives_the_links_that_a_replay_of_the_file_gives() {
+    let desk = Desk::new();
+    let file = format!(
+        "{MAILS}m1,ana,2026-03-02,bo\nm2,bo,2026-03-02,\"[\"\"x; y\"\"]\"\nm1,ana,2026-03-02,cy; di\n\
+         m1,ana,2026-03-02,bo\nm1,ana,2026-03-03,di\nm1,ana,2026-03-03,eve\n"
+    );
+    let run = desk.write("a.csv", &file).feed("file a.csv");
+    assert_eq!(run.items[0].targets(), ["bo", "cy", "di"]);
+    for summary in [desk.replay(&run.stdout, "1d"), desk.replay(&file, "1d")] {
+        assert_eq!([&summary["links"], &summary["peak_actors"]], [4, 5]);
+    }
+}
+
+#[test]
+fn a_recipient_who_is_added_to_a_message_later_is_sent_alone_and_counts() {
+    let desk = Desk::new();
+    let old = "m1,ana,2026-03-02,bo\n";
+    let first = desk.write("a.csv", format!("{MAILS}{old}")).feed("file a.csv --state s");
+    desk.write("a.csv", format!("{MAILS}m1,ana,2026-03-02,cy; bo\n{old}"));
+    let second = desk.feed("file a.csv --state s");
+    assert_eq!(second.items.iter().map(Item::targets).collect::<Vec<_>>(), [["cy"]]);
+    assert!(desk.feed("file a.csv --state s").items.is_empty());
+    assert_ne!(ids(&second.items), ["m1"]);
+    assert_eq!(ids(&desk.feed("file a.csv --state s --resend").items), ["m1"]);
+    let all = first.stdout + &second.stdout.repeat(2);
+    assert_eq!(desk.replay(&all, "1d")["links"], 2);
+}
+
+#[test]
+fn rows_that_the_first_release_sent_as_they_are_written_are_not_sent_tidied() {
+    let desk = Desk::new();
+    desk.write("s/cd015440d2b03adb/b9e731f3e98ecb76.jsonl", r#"{"keys":[18325753836317655996,16293753577241787555,18323147676942571352,662542599963266518,5808746961378006556,17078662768083969856],"notes":[]}"#);
+    let old = format!(
+        "{MAILS},Jose\u{301},1700000000,b\n,José,1700000000,b\n,a,1700000000,b; c\n\
+         ,a,1700000000,\"Li, Bo\"\nm1,a,1700000000,b\nm1,a,1700000000,c\n"
+    );
+    assert!(desk.write("a.csv", &old).feed("file a.csv --state s").items.is_empty());
+    desk.write("a.csv", old + ",a,1700000000,b; c\n,Jose\u{301},1700000000,b\n");
+    assert_eq!(sources(&desk.feed("file a.csv --state s").items), ["a", "José"]);
+    assert!(desk.feed("file a.csv --state s").items.is_empty());
+}
+
+#[test]
+fn a_file_that_is_saved_again_in_another_form_adds_nothing() {
+    let desk = Desk::new();
+    desk.write("a.csv", format!("{HEADER}Jose\u{301},1700000000,b\n"));
+    desk.write("a.txt", b"% asym\n1700000000 Jos\xe9 b\n1700000001 Zo\xeb b\n");
+    assert_eq!(sources(&desk.feed("file a.csv --state s").items), ["José"]);
+    let flags = "--columns source_time,source,target --encoding latin1";
+    assert_eq!(sources(&desk.feed(&format!("file a.txt --state s {flags}")).items), ["Zoë"]);
 }

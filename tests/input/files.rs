@@ -33,8 +33,19 @@ fn saved(content: impl AsRef<[u8]>) -> NamedTempFile {
     file
 }
 
+pub fn open_with(settings: &str, content: impl AsRef<[u8]>) -> Result<Source> {
+    Source::open(saved(content).path(), &toml::from_str(settings)?)
+}
+
 fn open(content: impl AsRef<[u8]>) -> Result<Source> {
-    Source::open(saved(content).path(), &Input::default())
+    open_with("", content)
+}
+
+/// The records of a file that has no bad row.
+#[track_caller]
+pub fn records_with(settings: &str, content: impl AsRef<[u8]>) -> Vec<Record<'static>> {
+    let rows = collect(|each| open_with(settings, content)?.rows(each));
+    rows.into_iter().map(|(_, record)| record.unwrap()).collect()
 }
 
 fn rows(content: impl AsRef<[u8]>) -> Rows {
@@ -42,14 +53,14 @@ fn rows(content: impl AsRef<[u8]>) -> Rows {
 }
 
 fn records(content: impl AsRef<[u8]>) -> Vec<Record<'static>> {
-    rows(content).into_iter().map(|(_, record)| record.unwrap()).collect()
+    records_with("", content)
 }
 
 fn faults(content: impl AsRef<[u8]>) -> Vec<(u64, Option<Reason>)> {
     rows(content).into_iter().map(|(line, record)| (line, record.err())).collect()
 }
 
-fn refusal(content: &str) -> String {
+pub fn refusal(content: impl AsRef<[u8]>) -> String {
     format!("{:#}", open(content).unwrap_err())
 }
 
@@ -105,6 +116,30 @@ fn every_way_of_saving_gives_the_clean_records() {
             assert_eq!(records(bytes), clean, "saving {saving} of {text}");
         }
     }
+}
+
+#[test]
+fn a_named_encoding_gives_the_clean_records_and_yields_to_a_byte_order_mark() {
+    let array = format!("[{}]", LINES.trim().replace('\n', ","));
+    for text in [TABLE, LINES, &array] {
+        let latin: Vec<_> = text.chars().map(|letter| letter as u8).collect();
+        let wide: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for (label, bytes) in [
+            ("windows-1252", &latin),
+            ("Latin1", &gzip(&latin)),
+            ("utf-16le", &wide),
+            ("windows-1252", &format!("\u{feff}{text}").into_bytes()),
+            ("windows-1252", &[&[0xff, 0xfe], &wide[..]].concat()),
+        ] {
+            assert_eq!(records_with(&format!("encoding = '{label}'"), bytes), records(TABLE));
+        }
+        for (settings, bytes) in [("", &latin), ("encoding = 'utf-8'", &latin), ("", &wide)] {
+            let stop = |row: Row<'_, '_>| Ok(row.record.map(drop).map_err(Clone::clone)?);
+            let error = open_with(settings, bytes).and_then(|file| file.rows(stop)).unwrap_err();
+            assert!(format!("{error:#}").contains("--encoding"), "{error:#}");
+        }
+    }
+    assert!(open_with("encoding = 'ansi'", TABLE).unwrap_err().to_string().contains("WHATWG"));
 }
 
 #[test]
@@ -173,10 +208,10 @@ fn what_is_ambiguous_or_missing_is_named() {
             "source,source_time,target,target_time\na,2026-03-02,b,1999".into(),
             ["`target_time`", "years", "--time-format", "seconds"],
         ),
-        ("from,when,to\na,1,b".into(), ["`source`", "`source_time`", "input.fields", "from,when"]),
+        ("von,wann,an\na,1,b".into(), ["`source`", "`source_time`", "--columns", "von,wann"]),
         ("source,Source,source_time".into(), ["header", "two", "columns", "`source`"]),
     ] {
-        let message = refusal(&content);
+        let message = refusal(content);
         assert!(words.iter().all(|word| message.contains(word)), "{message}");
     }
     assert_eq!(records(table(["01/01/2025", "01/01/2026"]))[1].time, at("2026-01-01T00:00:00Z"));

@@ -1,11 +1,15 @@
 //! Records on their way in: decoding, files, the time guard and `replay`.
 
+mod cases;
+mod columns;
 mod decode;
 mod encode;
 mod files;
 mod fuzz;
 mod guard;
 mod harness;
+mod messages;
+mod names;
 mod offline;
 mod replay;
 mod streams;

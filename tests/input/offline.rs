@@ -90,9 +90,9 @@ fn a_failed_run_says_why_and_leaves_the_earlier_results() {
     fs::write(folder.path().join("good"), &text).unwrap();
     let faults: [(&[u8], &[&str]); 4] = [
         (&zipped[..zipped.len() - 100], &["the file is cut short"]),
-        (b"source,source_time,target\nJos\xe9,1700000000,bo\n", &["save the file as CSV UTF-8"]),
-        (b"Mail\nSource;date\n", &["no column `source_time`;", "\"Source;date\"", "--config"]),
-        (b"from,date\n", &["[input.fields]\nsource = \"COLUMN\"\nsource_time = \"COLUMN\""]),
+        (b"source,source_time,target\nJos\xe9,1700000000,bo\n", &["not UTF-8", "--encoding"]),
+        (b"Mail\nSource;date\n", &["`source_time`", "\"Mail\"", "--columns"]),
+        (b"from,date\n", &["a source, a target and a time", "[input.fields]"]),
     ];
     for command in COMMANDS {
         let run = |file| attempt(&folder, &format!("{command} {file} --step 1d --out {command}"));
