@@ -95,13 +95,13 @@ fn send_message(
     let (mut new, sent): (Rows<_>, Rows<_>) =
         rows.into_iter().partition(|(_, key)| key.is_some_and(|key| !outlet.ledger.has(key)));
     new.retain(|(_, key)| key.is_some_and(|key| outlet.ledger.claim(key)));
-    (new.len()..count).for_each(|_| outlet.skip(Skip::Seen));
-    let Some(&(_, Some(first))) = new.first() else { return Ok(()) };
     let keys: Vec<_> = new.iter().filter_map(|(_, key)| *key).collect();
     let sent: Vec<_> = sent.into_iter().map(|(record, _)| record).collect();
-    let mut records = join(&sent, new, input.max_targets).into_iter().peekable();
+    let message = join(&sent, new, input.max_targets);
+    (keys.len() - message.repeats.len()..count).for_each(|_| outlet.skip(Skip::Seen));
+    let mut records = message.parts.into_iter().peekable();
     while let Some((mut record, _)) = records.next() {
-        record.id.get_or_insert_with(|| format!("row:{first}").into());
+        record.id.get_or_insert_with(|| format!("row:{}", keys[0]).into());
         // The keys go with the last record, so that none is remembered before all are delivered.
         outlet.send(record, if records.peek().is_none() { &keys } else { &[] })?;
     }

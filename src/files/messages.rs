@@ -121,15 +121,21 @@ impl<T> Gatherer<T> {
     }
 }
 
+/// What the rows of one message come to.
+pub(crate) struct Joined<T> {
+    pub parts: Rows<T>,
+    pub repeats: Vec<(Record<'static>, T)>,
+}
+
 /// Joins the `rows` of one message into as few records as can hold them, each with the tag of its
 /// first row. Links that have gone out before, in the rows `sent`, are left out.
 ///
 /// One record bears the message's id. Rows with another weight, target time or resource, or past
 /// `max_links`, need another, whose id is made of its content. A row that adds nothing is a true
-/// repeat, and comes last as it is.
-pub(crate) fn join<T>(sent: &[Record<'_>], rows: Rows<T>, max_links: usize) -> Rows<T> {
+/// repeat, and is returned apart.
+pub(crate) fn join<T>(sent: &[Record<'_>], rows: Rows<T>, max_links: usize) -> Joined<T> {
     if sent.is_empty() && rows.len() == 1 {
-        return rows;
+        return Joined { parts: rows, repeats: Vec::new() };
     }
     let mut known = Known::default();
     sent.iter().for_each(|record| _ = known.news(record));
@@ -160,8 +166,7 @@ pub(crate) fn join<T>(sent: &[Record<'_>], rows: Rows<T>, max_links: usize) -> R
         encode_content(part, &mut content);
         part.id = Some(format!("part:{:032x}", xxh3_128(&content)).into());
     }
-    parts.extend(repeats);
-    parts
+    Joined { parts, repeats }
 }
 
 /// The links of a message so far.

@@ -219,7 +219,9 @@ fn give(
     max_links: usize,
     each: &mut impl FnMut(Row<'_, '_>) -> Result<()>,
 ) -> Result<()> {
-    let mut records = std::iter::from_fn(next).flat_map(|rows| join(&[], rows, max_links));
+    let messages = std::iter::from_fn(next).map(|rows| join(&[], rows, max_links));
+    // Repeats go on too, for the engine to count.
+    let mut records = messages.flat_map(|message| message.parts.into_iter().chain(message.repeats));
     records
         .try_for_each(|(record, (line, text))| each(Row { record: Ok(&record), text: &text, line }))
 }

@@ -16,11 +16,23 @@ pub(super) fn is_plain(field: Field, text: &str) -> bool {
     let bytes = text.as_bytes();
     let (Some(first), Some(&last)) = (bytes.first(), bytes.last()) else { return true };
     let inside = match field {
-        Field::Target => !bytes.iter().any(|&byte| UNUSUAL_IN_TARGET[usize::from(byte)]),
+        Field::Target => is_one_ascii_name(bytes),
         _ => text.is_ascii(),
     };
     let may_be_mailbox = field.is_actor() && matches!(last, b'>' | b')' | b'\'');
     inside && first.is_ascii_graphic() && last.is_ascii_graphic() && !may_be_mailbox
+}
+
+/// It looks at eight bytes at a time, the last eight overlapping, which leaves few branches.
+#[inline(always)]
+fn is_one_ascii_name(bytes: &[u8]) -> bool {
+    let is_usual = |run: &[u8]| {
+        !run.iter().fold(false, |any, &byte| any | UNUSUAL_IN_TARGET[usize::from(byte)])
+    };
+    match bytes.last_chunk::<8>() {
+        Some(last) => bytes.as_chunks::<8>().0.iter().all(|run| is_usual(run)) && is_usual(last),
+        None => is_usual(bytes),
+    }
 }
 
 /// By byte: whether it is outside ASCII, or may separate targets.
