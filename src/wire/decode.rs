@@ -6,7 +6,7 @@ use super::rejected::{AMBIGUOUS_DATE, NOT_UTF8};
 use super::scan::Keys;
 use super::time::Clock;
 use super::{Fault, Field, Labels, names};
-use crate::config::input::Input;
+use crate::config::input::{Input, Separator};
 use crate::model::{Reason, Record, Text, Timestamp};
 
 /// How much of a value a message repeats.
@@ -29,6 +29,8 @@ pub(super) struct Draft<'r, 't> {
 /// Where a value stands.
 #[derive(Clone, Copy)]
 pub(super) enum Written {
+    InCell,
+    /// As a JSON value, whose writer could have used an array for several names.
     Alone,
     /// In a JSON array, which shows where each name ends.
     InList,
@@ -99,7 +101,7 @@ impl Decoder {
             if field.is_list() && cell.starts_with('[') && super::json::is_json(cell) {
                 self.set_json(draft, field, cell)
             } else {
-                self.set(draft, field, cell.into())
+                self.set_as(Written::InCell, draft, field, cell.into())
             }
         })
     }
@@ -183,9 +185,16 @@ impl Decoder {
         field: Field,
         text: &'t str,
     ) -> impl Iterator<Item = Text<'t>> + use<'t> {
-        let names = match (field, written) {
-            (Field::Target, Written::Alone) => names::targets(text, self.input.target_separator),
-            _ => SmallVec::from_slice(&[text]),
+        let separator = self.input.target_separator;
+        let may_be_several = match written {
+            Written::InCell => true,
+            Written::Alone => separator != Separator::Auto || text.contains('@'),
+            Written::InList => false,
+        };
+        let names = if field == Field::Target && may_be_several {
+            names::targets(text, separator)
+        } else {
+            SmallVec::from_slice(&[text])
         };
         names.into_iter().map(move |name| names::tidy(field, name))
     }

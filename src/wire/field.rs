@@ -15,7 +15,7 @@ pub struct InputRecord {
     source: Identifier,
     /// When.
     source_time: Time,
-    /// The actors that it cites or is addressed to. One string may hold several, as in `bo; cy`.
+    /// The actors that it cites or is addressed to. One string may hold several, as in `bo@x; cy@y`.
     target: Option<Identifiers>,
     /// When the targets wrote what is cited. By default, and at the latest, `source_time`.
     target_time: Option<Time>,

@@ -3,8 +3,8 @@
 
 use std::sync::Once;
 
-use icu_normalizer::ComposingNormalizerBorrowed;
 use smallvec::SmallVec;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::Field;
 use crate::config::input::Separator;
@@ -47,7 +47,8 @@ static UNUSUAL_IN_TARGET: [bool; 256] = {
 
 /// `name` without outer spaces, and in Unicode's composed form (NFC).
 pub fn normal_name(name: &str) -> Text<'_> {
-    ComposingNormalizerBorrowed::new_nfc().normalize(name.trim())
+    let name = name.trim();
+    if is_nfc(name) { name.into() } else { name.nfc().collect() }
 }
 
 /// The one spelling of a name in `field`. Tidying it again changes nothing, so a record means the
@@ -114,7 +115,7 @@ fn pieces(text: &str, separator: u8) -> impl Iterator<Item = &str> {
                 (Some(awaited), _) => closer = closer.filter(|_| byte != awaited),
                 (None, b'"') if at < last_quote => closer = Some(b'"'),
                 (None, b'(') if at < last_parenthesis => closer = Some(b')'),
-                (None, _) if byte == separator => {
+                (None, _) if byte == separator && !ends_an_entity(&text[start..=at]) => {
                     rest = Some(at + 1);
                     return Some(&text[start..at]);
                 }
@@ -123,6 +124,13 @@ fn pieces(text: &str, separator: u8) -> impl Iterator<Item = &str> {
         }
         Some(&text[start..])
     })
+}
+
+/// Whether `text` ends as `AT&amp;` does, in a name that was taken from a web page.
+fn ends_an_entity(text: &str) -> bool {
+    let inside = text.strip_suffix(';').unwrap_or_default();
+    let before = inside.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '#');
+    before.ends_with('&') && inside.len() > before.len() + 1
 }
 
 /// The address in a mailbox: `bo@x`, `Bo <bo@x>`, `bo@x (Bo)`, or Outlook's `'bo@x'`.

@@ -95,6 +95,8 @@ fn a_sender_who_writes_much_and_never_answers_is_a_robot() {
     assert!(!is_robot(19, 10, ""));
     assert!(!is_robot(40, 2, ""), "it asks, and is answered");
     assert!(!is_robot(40, 10, "Subject: [dev] AW: the build"));
+    let nobody_answers = posts(2, "").chain((2..300).map(|n| mail(n, "ana@x.org", "To: p1@x.org")));
+    assert_eq!(read(nobody_answers).items.len(), 300);
 }
 
 #[test]

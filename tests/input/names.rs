@@ -44,14 +44,18 @@ fn several_recipients_in_one_value() {
     }
     assert_eq!(targets("", "bo, cy@y, di"), ["bo", "cy@y", "di"]);
     for value in ["Li, Bo; Ng, Cy", r#""Li, Bo"; "Ng, Cy""#, r#""Li, Bo", "Ng, Cy""#] {
-        assert_eq!(targets("", value), ["Li, Bo", "Ng, Cy"], "{value}");
+        let table = format!("source,source_time,target\na,5,\"{}\"", value.replace('"', "\"\""));
+        assert_eq!(records_with("", table)[0].targets[..], ["Li, Bo", "Ng, Cy"], "{value}");
+        let json = json!({"source": "a", "source_time": 5, "target": value}).to_string();
+        assert_eq!(decode("", json.as_bytes()).targets[..], [value]);
     }
     assert_eq!(targets("", "someone@example.org, ".repeat(200)).len(), 200);
 }
 
 #[test]
 fn one_name_is_not_cut_unless_the_setting_says_so() {
-    for name in ["Li, Bo", "https://x.example/a;b,c", "a|b", "Bo (chair)", "list<int>"] {
+    for name in ["Li, Bo", "https://x.example/a;b,c", "a|b", "AT&amp;T", "Bo (chair)", "list<int>"]
+    {
         assert_eq!(targets("", name), [name]);
     }
     assert_eq!(targets("", json!(["a; b", " Cy <cy@y>"])), ["a; b", "cy@y"]);

@@ -10,7 +10,7 @@ use super::census::{Census, Id, group};
 use super::name::Words;
 use super::namesakes::{self, Pair};
 use super::persons::{Persons, Reason};
-use super::roles::{Judge, Patterns, Role, acts_like_a_robot};
+use super::roles::{Conduct, Judge, Patterns, Role};
 use super::spellings;
 use crate::feeds::Outlet;
 use crate::model::Name;
@@ -66,7 +66,7 @@ impl Decision {
 
         let mut sets = persons.sets(&people);
         sets.sort_by_cached_key(|set| Reverse(activity(census, set)));
-        let mut naming = Naming::new(census);
+        let (mut naming, everyone) = (Naming::new(census, &people), Conduct::of(census, &people));
         let (mut actors, mut overruled) = (vec![None; census.len()], Vec::new());
         for set in &sets {
             let alias = persons.alias(set[0]);
@@ -74,9 +74,10 @@ impl Decision {
             let named = |patterns: &Patterns| {
                 patterns.has(&actor) || set.iter().any(|&id| patterns.has(census.address(id)))
             };
+            let is_robot = Conduct::of(census, set).is_robots(everyone);
             if named(&judge.leave_out) && !named(&judge.keep) {
                 overruled.push((set, Role::LeftOut));
-            } else if acts_like_a_robot(census, set) && alias.is_none() && !named(&judge.keep) {
+            } else if is_robot && alias.is_none() && !named(&judge.keep) {
                 overruled.push((set, Role::Robot));
             }
             set.iter().for_each(|&id| actors[id as usize] = Some(actor.clone()));
@@ -136,14 +137,18 @@ fn activity(census: &Census, ids: &[Id]) -> (u64, u64) {
 struct Naming<'c> {
     census: &'c Census,
     sent: HashSet<&'c str>,
+    /// Those of them that are a person's address. If the person is parted, it goes with that.
+    addresses: HashSet<&'c str>,
     taken: HashSet<Name>,
     unrenamed: Vec<(Name, Name)>,
 }
 
 impl<'c> Naming<'c> {
-    fn new(census: &'c Census) -> Self {
+    fn new(census: &'c Census, people: &[Id]) -> Self {
         let sent = census.ids().filter_map(|id| census[id].actor.as_deref()).collect();
-        Self { census, sent, taken: HashSet::default(), unrenamed: Vec::new() }
+        let is_own = |&&id: &&Id| census[id].actor.as_deref() == Some(census.address(id));
+        let addresses = people.iter().filter(is_own).map(|&id| census.address(id)).collect();
+        Self { census, sent, addresses, taken: HashSet::default(), unrenamed: Vec::new() }
     }
 
     /// A name that was sent stays, since to the service a new one is a newcomer. Failing that, it
@@ -157,7 +162,10 @@ impl<'c> Naming<'c> {
     ) -> Name {
         let census = self.census;
         let sent = group(set.iter().filter_map(|&id| Some((census[id].actor.as_ref()?, id))));
-        let free = sent.iter().filter(|(name, _)| !self.taken.contains(**name));
+        let free = sent.iter().filter(|(name, ids)| {
+            let is_ours = || ids.iter().any(|&id| census.address(id) == name.as_str());
+            !self.taken.contains(**name) && (!self.addresses.contains(name.as_str()) || is_ours())
+        });
         let kept = free.rev().max_by_key(|(_, ids)| activity(census, ids)).map(|(name, _)| *name);
         let actor = kept.cloned().unwrap_or_else(|| {
             let addresses = group(set.iter().map(|&id| (label(id), id)));

@@ -22,15 +22,17 @@ const LISTS_WITH_A_WORD: usize = 3;
 /// A silent address is a person's if one mail in this many gives it a person's name. Mail programs
 /// add names from the address book, but tools that send patches do not.
 const NAMED_ONE_IN: u64 = 5;
-/// How many threads a sender who never answers must start to be a robot, if few are answered.
+/// How many threads a sender must start to be judged by its conduct.
 const ROBOT_THREADS: u64 = 20;
-/// Few is less than one answer to this many threads. People who only ask get one to every two.
-const THREADS_PER_ANSWER_DRAWN: u64 = 4;
-/// How many it must start otherwise. No person has been seen to ask so much and never answer.
-const ANSWERED_ROBOT_THREADS: u64 = 100;
 /// A robot answers less than once for this many threads. It may seem to, when it follows up a mail
 /// of its own that is no longer at hand.
 const THREADS_PER_ANSWER: u64 = 20;
+/// So many threads are tireless: years of a busy person's questions.
+const TIRELESS_THREADS: u64 = 100;
+/// One mail in this many is a flood. People who never answer have been seen to write 1 in 100.
+const FLOOD_ONE_IN: u64 = 50;
+/// Answers to fewer than one mail in this many are few. On a list, every other mail is an answer.
+const FEW_ONE_IN: u64 = 4;
 
 /// What a signature is taken for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,7 +114,6 @@ impl Judge {
         let accounts = addresses.values().map(|ids| Account { census, words, ids });
         let role = |account: Account<'_>| match account.address() {
             address if self.keep.has(address) => Role::Person,
-            address if self.leave_out.has(address) => Role::LeftOut,
             address if self.runs_a_list(address, ledger) => Role::Robot,
             address if self.is_named_list(address, ledger) => Role::List,
             address if has_alias(address) => Role::Person,
@@ -158,12 +159,40 @@ fn is_robots_name(name: &str) -> bool {
     ROBOT_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
-/// Whether whoever has these signatures writes much and never answers.
-pub fn acts_like_a_robot(census: &Census, ids: &[Id]) -> bool {
-    let opened = census.total(ids, |profile| profile.opened);
-    let is_ignored = census.total(ids, |profile| profile.drew) * THREADS_PER_ANSWER_DRAWN < opened;
-    opened >= if is_ignored { ROBOT_THREADS } else { ANSWERED_ROBOT_THREADS }
-        && census.total(ids, |profile| profile.answered) * THREADS_PER_ANSWER < opened
+/// What some signatures have written, together.
+#[derive(Clone, Copy)]
+pub struct Conduct {
+    wrote: u64,
+    opened: u64,
+    answered: u64,
+    drew: u64,
+}
+
+impl Conduct {
+    pub fn of(census: &Census, ids: &[Id]) -> Self {
+        Self {
+            wrote: census.total(ids, |profile| profile.wrote),
+            opened: census.total(ids, |profile| profile.opened),
+            answered: census.total(ids, |profile| profile.answered),
+            drew: census.total(ids, |profile| profile.drew),
+        }
+    }
+
+    /// Whether it never answers where others do, and writes much. A person whose mail program marks
+    /// no answers shows one of the three signs of that at most.
+    pub fn is_robots(self, everyone: Self) -> bool {
+        let others_answer =
+            (everyone.answered - self.answered) * FEW_ONE_IN > everyone.wrote - self.wrote;
+        let signs = [
+            self.opened >= TIRELESS_THREADS,
+            self.wrote * FLOOD_ONE_IN >= everyone.wrote,
+            self.drew * FEW_ONE_IN < self.opened,
+        ];
+        others_answer
+            && self.opened >= ROBOT_THREADS
+            && self.answered * THREADS_PER_ANSWER < self.opened
+            && signs.into_iter().filter(|&sign| sign).count() >= 2
+    }
 }
 
 /// The signatures of one address.
