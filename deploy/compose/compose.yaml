@@ -3,7 +3,7 @@ name: eddyline
 
 services:
   kafka:
-    image: apache/kafka:4.1.1
+    image: apache/kafka:4.4.0
     restart: unless-stopped
     ports: ["127.0.0.1:9092:9092"]
     environment:
@@ -27,7 +27,7 @@ services:
       retries: 8
 
   input-topic:
-    image: apache/kafka:4.1.1
+    image: apache/kafka:4.4.0
     entrypoint: [/opt/kafka/bin/kafka-topics.sh, --bootstrap-server=kafka:19092]
     command: [--create, --if-not-exists, --topic=eddyline.input, --partitions=1]
     depends_on:

@@ -53,7 +53,7 @@ impl Act {
 }
 
 type Items = IndexMap<Key, Act, RandomState>;
-type Waiting = HashMap<Key, SmallVec<[(Act, f32); 1]>>;
+type Waiting = HashMap<Key, SmallVec<(Act, f32), 1>>;
 
 /// Remembers items and resources, so that later records can be linked to their actors.
 #[derive(Debug, Default)]

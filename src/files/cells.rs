@@ -16,7 +16,7 @@ pub(super) const BLANKS: u8 = b' ';
 
 pub(super) const STRAY_QUOTE: &str = "a quoted cell does not end with its quote";
 
-pub(super) type Cells<'t> = SmallVec<[Text<'t>; 8]>;
+pub(super) type Cells<'t> = SmallVec<Text<'t>, 8>;
 
 /// What a cell says, without the habits of the programs that write tables.
 #[inline]
@@ -134,7 +134,7 @@ pub(super) fn quoted_length(bytes: &[u8]) -> Option<usize> {
 pub(super) fn plain_number(cell: &str, separator: u8) -> Option<String> {
     const MARKS: [char; 5] = ['.', ',', ' ', '\u{a0}', '\u{202f}'];
     let last_at = cell.rfind(MARKS)?;
-    let marks: SmallVec<[_; 4]> = cell.matches(MARKS).collect();
+    let marks: SmallVec<_, 4> = cell.matches(MARKS).collect();
     let (whole, fraction) = match marks[..] {
         ["."] => return None,
         [","] if separator != b';' && cell.len() == last_at + 4 => return None,
@@ -142,7 +142,7 @@ pub(super) fn plain_number(cell: &str, separator: u8) -> Option<String> {
         [first, .., last @ ("." | ",")] if first != last => cell.split_at(last_at),
         _ => (cell, ".0"),
     };
-    let groups: SmallVec<[_; 4]> = whole.split(marks[0]).collect();
+    let groups: SmallVec<_, 4> = whole.split(marks[0]).collect();
     let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let sound = whole_number(groups[0]).is_some()
         && groups[1..].iter().all(|group| group.len() == 3 && is_digits(group))

@@ -62,7 +62,7 @@ impl Lookout {
 }
 
 /// The rows of one message, each with what its reader wants back.
-pub(crate) type Rows<T> = SmallVec<[(Record<'static>, T); 1]>;
+pub(crate) type Rows<T> = SmallVec<(Record<'static>, T), 1>;
 
 /// Takes rows in time order, and gives messages in the order of their first rows.
 pub(crate) struct Gatherer<T> {
@@ -100,7 +100,7 @@ impl<T> Gatherer<T> {
             Some(Entry::Vacant(place)) => _ = place.insert(next),
             None => {}
         }
-        self.held.push_back((SmallVec::from_buf([(record, tag)]), bytes));
+        self.held.push_back((SmallVec::from([(record, tag)]), bytes));
     }
 
     /// The next message, if no more rows can be added to it.

@@ -38,7 +38,7 @@ pub struct Record<'a> {
     /// When.
     pub time: Timestamp,
     /// The actors that it cites or is addressed to.
-    pub targets: SmallVec<[Text<'a>; 1]>,
+    pub targets: SmallVec<Text<'a>, 1>,
     /// When the targets wrote what is cited. None, or a time after `time`, means `time`.
     pub target_time: Option<Timestamp>,
     /// The ids of the items that it cites.
@@ -67,7 +67,7 @@ impl<'a> Record<'a> {
 
     /// A plain message from `source` to `target`.
     pub fn link(source: impl Into<Text<'a>>, time: Timestamp, target: impl Into<Text<'a>>) -> Self {
-        Self { targets: SmallVec::from_buf([target.into()]), ..Self::new(source, time) }
+        Self { targets: SmallVec::from([target.into()]), ..Self::new(source, time) }
     }
 
     /// Roughly the bytes that it takes when it borrows nothing.

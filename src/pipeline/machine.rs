@@ -442,6 +442,6 @@ impl Machine {
 
 impl Entry {
     fn put(&self, journal: &mut Vec<u8>) {
-        postcard::to_io(self, journal).expect("a vector takes any bytes");
+        postcard::to_extend(self, journal).expect("a vector takes any bytes");
     }
 }

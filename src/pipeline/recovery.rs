@@ -1,8 +1,7 @@
 //! Turns a machine into a snapshot, and a snapshot and its journal back into the machine.
 
-use std::io::Write;
-
 use anyhow::Result;
+use postcard::ser_flavors::Flavor;
 
 use super::frame::{put_bytes, take_bytes};
 use super::homes::Homes;
@@ -19,11 +18,11 @@ use crate::view::View;
 /// The machine, and after it each of its feeds' history in the view.
 pub fn snapshot(machine: &Machine, view: &View) -> Pieces {
     let mut pieces = Pieces::default();
-    postcard::to_io(machine, &mut pieces).expect("pieces take any bytes");
+    postcard::serialize_with_flavor(machine, &mut pieces).expect("every list has a known length");
     for feed in shown(machine) {
         let mut history = Vec::new();
         put_bytes(&view.export(feed), &mut history);
-        pieces.write_all(&history).expect("pieces take any bytes");
+        let Ok(()) = pieces.try_extend(&history);
     }
     pieces
 }

@@ -37,7 +37,7 @@ pub struct Stray<T> {
 impl Parcel<String> {
     /// The values of the Kafka records that carry it.
     pub fn pieces(&self) -> Vec<Vec<u8>> {
-        let bytes = postcard::to_stdvec(self).expect("every list has a known length");
+        let bytes = postcard::to_vec(self).expect("every list has a known length");
         let last = bytes.len().div_ceil(PIECE_BYTES) - 1;
         let flag = |flag, is_set| if is_set { flag } else { 0 };
         let piece =

@@ -70,7 +70,7 @@ pub struct Move {
 }
 
 /// An actor's moves, oldest first: at most one for each step, and each to somewhere else.
-pub(super) type Moves = SmallVec<[Move; 1]>;
+pub(super) type Moves = SmallVec<Move, 1>;
 
 impl Life {
     /// When it ended, unless it exists.

@@ -13,11 +13,13 @@ pub enum RestoreError {
     Version,
     /// They are damaged.
     #[error("the page's saved history is damaged: {0}")]
-    Damaged(#[from] postcard::Error),
+    Damaged(#[from] postcard::DeserializerError<postcard::UnexpectedEnd, std::convert::Infallible>),
 }
 
 pub(super) fn encode(history: &History) -> Vec<u8> {
-    postcard::to_extend(history, vec![VERSION]).expect("every part of a history has a known length")
+    let mut bytes = vec![VERSION];
+    postcard::to_extend(history, &mut bytes).expect("every part of a history has a known length");
+    bytes
 }
 
 pub(super) fn decode(bytes: &[u8]) -> Result<History, RestoreError> {

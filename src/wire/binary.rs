@@ -76,7 +76,7 @@ pub fn take<'a>(bytes: &mut &'a [u8]) -> Result<Record<'a>, Corrupt> {
     if has(TARGET_COUNT) {
         record.targets = take_texts(bytes)?;
     } else {
-        record.targets = SmallVec::from_buf([take_text(bytes)?]);
+        record.targets = SmallVec::from([take_text(bytes)?]);
     }
     if has(TARGET_TIME) {
         let age = take_signed(bytes)?.saturating_mul(unit);

@@ -194,7 +194,7 @@ impl Decoder {
         let names = if field == Field::Target && may_be_several {
             names::targets(text, separator)
         } else {
-            SmallVec::from_slice(&[text])
+            SmallVec::from([text])
         };
         names.into_iter().map(move |name| names::tidy(field, name))
     }
@@ -224,9 +224,7 @@ impl Decoder {
             {
                 return Err(Flaw::LongList);
             }
-            Field::Target if record.targets.is_empty() => {
-                record.targets = SmallVec::from_buf([text])
-            }
+            Field::Target if record.targets.is_empty() => record.targets = SmallVec::from([text]),
             Field::Target => record.targets.push(text),
             Field::Cites => record.cites.push(text),
             Field::SourceTime => record.time = self.clock.read(&text)?,

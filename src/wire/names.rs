@@ -64,7 +64,7 @@ pub(super) fn tidy(field: Field, name: &str) -> Text<'_> {
 }
 
 /// The targets that are written in one `cell`.
-pub(super) fn targets(cell: &str, separator: Separator) -> SmallVec<[&str; 4]> {
+pub(super) fn targets(cell: &str, separator: Separator) -> SmallVec<&str, 4> {
     let mut names = SmallVec::new();
     match separator {
         Separator::Byte(byte) => names.extend(pieces(cell, byte)),
@@ -85,7 +85,7 @@ pub(super) fn targets(cell: &str, separator: Separator) -> SmallVec<[&str; 4]> {
 
 /// Cuts `text` at the commas that cannot be part of a name: those after a mailbox, and those before
 /// a bare address or a quote. So `Li, Bo` and `Li, Bo <bo@x>` stay whole.
-fn cut_at_addresses<'t>(text: &'t str, names: &mut SmallVec<[&'t str; 4]>) {
+fn cut_at_addresses<'t>(text: &'t str, names: &mut SmallVec<&'t str, 4>) {
     let (mut start, mut at, mut after_mailbox) = (0, 0, false);
     for piece in pieces(text, b',') {
         let name = piece.trim();

@@ -50,7 +50,7 @@ fn records() -> impl Strategy<Value = Vec<Record<'static>>> {
 }
 
 fn round_trip(engine: &Engine) -> Engine {
-    postcard::from_bytes(&postcard::to_stdvec(engine).unwrap()).unwrap()
+    postcard::from_bytes(&postcard::to_vec(engine).unwrap()).unwrap()
 }
 
 proptest! {
@@ -143,7 +143,7 @@ fn the_detectors_section_of_another_version_is_rebuilt_from_the_links() {
     let mut run = Run::new(Settings::default());
     run.push(stream.by_ref().take(25).flatten());
     let members = run.memberships.clone();
-    let mut bytes = postcard::to_stdvec(&run.engine).unwrap();
+    let mut bytes = postcard::to_vec(&run.engine).unwrap();
     // The section's version is the last byte.
     *bytes.last_mut().unwrap() += 1;
     run.engine = postcard::from_bytes(&bytes).unwrap();

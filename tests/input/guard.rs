@@ -226,7 +226,7 @@ fn every_record_gets_one_verdict_and_a_restored_guard_gives_the_same() {
             let partition = rng.random_range(0..3);
             unbroken.offer(partition, &record);
             restored.offer(partition, &record);
-            let saved = postcard::to_stdvec(&restored.guard).unwrap();
+            let saved = postcard::to_vec(&restored.guard).unwrap();
             restored.guard = postcard::from_bytes(&saved).unwrap();
         }
         unbroken.finish();

@@ -1,6 +1,6 @@
 //! The maximal cliques of a graph: Bron and Kerbosch's search with pivots, on bit sets.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::TooLarge;
 use crate::analysis::{Graph, Progress};
@@ -35,7 +35,7 @@ impl Cliques {
             }
             let earlier = graph.neighbours(node).iter().map(|next| next.node);
             if around.load(&later, node, earlier.filter(|&next| rank(next) < rank(node))) {
-                let mut candidates: Bits = smallvec![0; around.words];
+                let mut candidates: Bits = smallvec::from_elem(0, around.words);
                 (0..around.nodes.len()).for_each(|place| flip(&mut candidates, place));
                 let excluded = (around.nodes.len()..around.rows.len() / around.words).collect();
                 search.clique = vec![node];
@@ -54,7 +54,7 @@ impl Cliques {
     }
 }
 
-type Bits = SmallVec<[u64; 2]>;
+type Bits = SmallVec<u64, 2>;
 
 fn flip(bits: &mut [u64], place: usize) {
     bits[place / 64] ^= 1 << (place % 64);

@@ -34,7 +34,7 @@ pub struct Career {
 }
 
 /// The communities of one node, in rising order.
-pub(super) type Homes = SmallVec<[u32; 2]>;
+pub(super) type Homes = SmallVec<u32, 2>;
 
 impl TemporalGraph<'_> {
     /// Measures each community, in order.

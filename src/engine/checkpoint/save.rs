@@ -167,7 +167,7 @@ fn detectors(engine: &Engine) -> Vec<u8> {
         frontier: engine.network.frontier.iter().collect(),
         ledgers: Each(|| engine.evidence.ledgers.iter().map(ledger)),
     };
-    postcard::to_stdvec(&detectors).expect("every list has a known length")
+    postcard::to_vec(&detectors).expect("every list has a known length")
 }
 
 fn ledger(ledger: &Ledger) -> v2::Ledger {

@@ -35,7 +35,7 @@ pub struct Seat {
 #[derive(Debug, Default)]
 pub struct Cluster {
     /// In no particular order, but always the same one.
-    pub members: SmallVec<[ActorId; 4]>,
+    pub members: SmallVec<ActorId, 4>,
     /// The sum of their strengths.
     pub volume: u64,
     /// The number of the link at which its memory begins.

@@ -34,13 +34,13 @@ impl Contact {
 pub struct Contacts {
     list: Vec<Contact>,
     /// Each step that has any, and the place of its first.
-    starts: SmallVec<[(Step, u32); 2]>,
+    starts: SmallVec<(Step, u32), 2>,
     /// The last of those steps.
     newest: Step,
 }
 
 impl Contacts {
-    pub const NONE: Self = Self { list: Vec::new(), starts: SmallVec::new_const(), newest: 0 };
+    pub const NONE: Self = Self { list: Vec::new(), starts: SmallVec::new(), newest: 0 };
 
     /// Adds one that is no older than the last.
     #[inline]

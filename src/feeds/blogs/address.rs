@@ -34,7 +34,7 @@ pub fn resolve(written: &str, base: Option<&Url>) -> Option<Url> {
 
 /// The `xml:base`s around some part of a feed, as written. Each is read from the one outside it.
 #[derive(Clone, Debug, Default)]
-pub struct Bases(SmallVec<[Arc<str>; 1]>);
+pub struct Bases(SmallVec<Arc<str>, 1>);
 
 impl Bases {
     /// Those inside an element that has this `xml:base`, if any.

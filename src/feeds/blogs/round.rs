@@ -14,7 +14,7 @@ use super::unfollowed::Unfollowed;
 use crate::config::feeds::Blogs;
 use crate::feeds::key::Key;
 use crate::feeds::{Ledger, Outlet, Skip};
-use crate::model::{Record, Timestamp};
+use crate::model::{Record, Text, Timestamp};
 
 /// The most links that are read from one post.
 const MAX_LINKS: usize = 20_000;
@@ -210,7 +210,9 @@ impl Post<'_> {
             {
                 record.cites.extend(seen.insert(id.to_owned()).then(|| id.to_owned().into()));
             } else if let Some(blog) = blog {
-                record.targets.extend(seen.insert(blog.to_owned()).then(|| blog.to_owned().into()));
+                record
+                    .targets
+                    .extend(seen.insert(blog.to_owned()).then(|| Text::from(blog.to_owned())));
             } else if seen.insert(address.clone()) {
                 outside.push((Page::new(&link, &address), address));
             }

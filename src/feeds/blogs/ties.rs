@@ -48,7 +48,7 @@ pub struct Ties<'r> {
     /// How many blogs have ever posted.
     blogs: usize,
     /// The blogs that cite each page in this round.
-    coming: HashMap<Page, SmallVec<[&'r str; 1]>>,
+    coming: HashMap<Page, SmallVec<&'r str, 1>>,
 }
 
 impl<'r> Ties<'r> {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use mail_parser::parsers::MessageStream;
+use mail_parser::HeaderForm;
 use memchr::memchr;
 use smallvec::SmallVec;
 
@@ -31,7 +31,7 @@ pub fn field_name(line: &[u8]) -> Option<(&[u8], usize)> {
 /// The fields of one mail, in order.
 #[derive(Debug)]
 pub struct Headers<'m> {
-    fields: SmallVec<[(&'m [u8], &'m [u8]); 16]>,
+    fields: SmallVec<(&'m [u8], &'m [u8]), 16>,
 }
 
 impl<'m> Headers<'m> {
@@ -99,17 +99,13 @@ pub fn decode(text: &str) -> Cow<'_, str> {
     if !text.contains("=?") {
         return text.into();
     }
-    let line = [text, "\n"].concat();
-    let decoded = MessageStream::new(line.as_bytes()).parse_unstructured().into_text();
-    decoded.unwrap_or_default().into_owned().into()
+    HeaderForm::Text.parse(text.as_bytes()).value().as_text().unwrap_or_default().to_owned().into()
 }
 
 /// The address and the decoded name of each entry of an address field. Either may be empty.
 pub fn entries(value: &[u8]) -> Vec<(Name, Name)> {
-    let value =
-        if value.ends_with(b"\n") { value.into() } else { Cow::from([value, b"\n"].concat()) };
-    let parsed = MessageStream::new(&value).parse_address().into_address();
-    let entries = parsed.map(|address| address.into_list()).unwrap_or_default();
-    let text = |part: Option<Cow<'_, str>>| Name::from(part.unwrap_or_default());
-    entries.into_iter().map(|entry| (text(entry.address), text(entry.name))).collect()
+    let parsed = HeaderForm::Addresses.parse(value);
+    let mailboxes = parsed.value().as_address().into_iter().flat_map(|list| list.mailboxes());
+    let text = |part: Option<&str>| Name::from(part.unwrap_or_default());
+    mailboxes.map(|mailbox| (text(mailbox.address()), text(mailbox.name()))).collect()
 }

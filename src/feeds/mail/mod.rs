@@ -96,7 +96,7 @@ impl<'o, 's> Mailroom<'o, 's> {
         match admitted {
             Ok(mail) => {
                 self.bytes.clear();
-                postcard::to_io(&mail, &mut self.bytes).expect("a vector takes any bytes");
+                postcard::to_extend(&mail, &mut self.bytes).expect("a vector takes any bytes");
                 self.round.push(mail.time, &self.bytes);
             }
             Err(why) => self.outlet.skip(why),

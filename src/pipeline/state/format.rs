@@ -84,7 +84,7 @@ pub(super) fn piece_number(key: &[u8]) -> Option<u64> {
 
 /// A record whose body is `header` and then `bytes`.
 pub(super) fn record(key: Vec<u8>, header: &impl Serialize, bytes: &[u8]) -> StateRecord {
-    let header = postcard::to_stdvec(header).expect("our types can be serialized");
+    let header = postcard::to_vec(header).expect("our types can be serialized");
     let value = Some(seal(&key, &[&header, bytes]));
     StateRecord { key, value }
 }

@@ -1,7 +1,9 @@
 //! Decides what each transaction writes to the state topic.
 
 use std::collections::VecDeque;
-use std::io;
+use std::convert::Infallible;
+
+use postcard::ser_flavors::Flavor;
 
 use super::Saved;
 use super::format::{HEAD_KEY, Head, Manifest, PIECE_BYTES, Part, piece_key, record};
@@ -49,16 +51,29 @@ pub struct Pieces {
     last: Vec<u8>,
 }
 
-impl io::Write for Pieces {
+impl Flavor for Pieces {
+    type Output = ();
+    type PushError = Infallible;
+    type FinalizeError = Infallible;
+
     #[inline]
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.last.len() == PIECE_BYTES {
+    fn try_extend(&mut self, mut bytes: &[u8]) -> Result<(), Infallible> {
+        while self.last.len() + bytes.len() > PIECE_BYTES {
+            let (fitting, rest) = bytes.split_at(PIECE_BYTES - self.last.len());
+            self.last.extend_from_slice(fitting);
             self.full.push_back(std::mem::replace(&mut self.last, Vec::with_capacity(PIECE_BYTES)));
+            bytes = rest;
         }
-        self.last.write(&bytes[..bytes.len().min(PIECE_BYTES - self.last.len())])
+        self.last.extend_from_slice(bytes);
+        Ok(())
     }
 
-    fn flush(&mut self) -> io::Result<()> {
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> Result<(), Infallible> {
+        self.try_extend(&[byte])
+    }
+
+    fn finalize(self) -> Result<(), Infallible> {
         Ok(())
     }
 }

@@ -17,11 +17,11 @@ const UNSPACED: char = '\u{2e80}';
 #[derive(Default)]
 pub struct Parts<'t> {
     /// The numbers outside the clock and the offset. There are three at most.
-    pub numbers: SmallVec<[&'t str; 3]>,
+    pub numbers: SmallVec<&'t str, 3>,
     /// Whether a dot follows the first of those.
     pub dotted: bool,
     /// The words, but for a zone, `am` and `pm`.
-    pub words: SmallVec<[Word<'t>; 4]>,
+    pub words: SmallVec<Word<'t>, 4>,
     pub clock: Option<Time>,
     pub afternoon: Option<bool>,
     /// Seconds from UTC, as a number and by a zone's name.

@@ -41,7 +41,7 @@ pub struct Profile {
     /// Mails that have it in To or Cc.
     pub received: u32,
     /// Digests of the first few addresses that wrote to it of their own accord.
-    pub writers: SmallVec<[u32; LIST_WRITERS]>,
+    pub writers: SmallVec<u32, LIST_WRITERS>,
     /// Whether it has read like `Ana via Dev`.
     pub relayed: bool,
     pub role: Option<Role>,
@@ -137,8 +137,8 @@ impl IndexMut<Id> for Census {
 /// The ids that have each key, in the order in which the keys first come.
 pub fn group<K: Eq + std::hash::Hash>(
     keyed: impl IntoIterator<Item = (K, Id)>,
-) -> IndexMap<K, SmallVec<[Id; 4]>, FixedState> {
-    let mut groups = IndexMap::<K, SmallVec<_>, _>::default();
+) -> IndexMap<K, SmallVec<Id, 4>, FixedState> {
+    let mut groups = IndexMap::<K, SmallVec<_, _>, _>::default();
     keyed.into_iter().for_each(|(key, id)| groups.entry(key).or_default().push(id));
     groups
 }

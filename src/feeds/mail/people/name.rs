@@ -14,7 +14,7 @@ const STEM: usize = 4;
 
 /// The words of a name in order, without accents, initials, titles and remarks in brackets.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Words(SmallVec<[Name; 2]>);
+pub struct Words(SmallVec<Name, 2>);
 
 impl Words {
     /// `name` is in lower case.

@@ -83,7 +83,7 @@ impl<'a> Persons<'a> {
     }
 
     /// The signatures of each person, among these.
-    pub fn sets(&mut self, ids: &[Id]) -> Vec<smallvec::SmallVec<[Id; 4]>> {
+    pub fn sets(&mut self, ids: &[Id]) -> Vec<smallvec::SmallVec<Id, 4>> {
         group(ids.iter().map(|&id| (self.root(id), id))).into_values().collect()
     }
 }

@@ -51,7 +51,7 @@ impl Roster {
     }
 
     /// The entries of all the fields of this name.
-    pub fn field(&mut self, headers: &Headers<'_>, name: &str) -> SmallVec<[Id; 4]> {
+    pub fn field(&mut self, headers: &Headers<'_>, name: &str) -> SmallVec<Id, 4> {
         let written = headers.all(name).flat_map(entries);
         let entries = written.filter_map(|written| {
             if let Some(&known) = self.recipients.get(&written) {

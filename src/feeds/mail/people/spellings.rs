@@ -26,7 +26,7 @@ pub fn join(persons: &mut Persons<'_>, census: &Census, words: &[Words], ids: &[
         ids.iter().partition(|&&id| address(id).is_scrambled());
     persons.join_by(plain.iter().map(|&id| (census.address(id), id)), Reason::Mailbox);
 
-    let mut join_alike = |mut alike: smallvec::SmallVec<[Id; 4]>, reason| {
+    let mut join_alike = |mut alike: smallvec::SmallVec<Id, 4>, reason| {
         // Each looks for its person among those before it, so the best known come first.
         alike.sort_by_key(|&id| {
             (address(id).is_scrambled(), words[id as usize].is_empty(), Reverse(census[id].wrote))
