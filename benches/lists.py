@@ -78,7 +78,9 @@ def with_twins(rows: pd.DataFrame, mixed: pd.Series, rng: np.random.Generator) -
             return actor + TWIN * bool(own.setdefault((thread, actor), rng.random() < 0.5))
         return actor + TWIN * bool(side[thread])
 
-    ends = {end: list(map(name, rows.thread, rows[end])) for end in ("source", "target")}
+    ends = {
+        end: list(map(name, rows.thread, rows[end], strict=True)) for end in ("source", "target")
+    }
     return pd.DataFrame(ends, index=rows.index)
 
 

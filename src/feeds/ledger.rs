@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -11,10 +11,11 @@ use serde::{Deserialize, Serialize};
 
 use super::key::Key;
 
-/// Opening a ledger rewrites it once this many of its notes have been replaced.
+/// Opening a ledger rewrites it once this many of its notes and dossiers have been replaced.
 const STALE_NOTES: usize = 10_000;
 
-/// A set of keys, for what has been seen, and a map of notes, for cursors and the like.
+/// A set of keys, for what has been seen; a map of notes, for cursors and the like; and dossiers,
+/// for what has been learnt, which it stores but does not hold.
 ///
 /// On disk it is a file of JSON lines, one for each commit. A torn line is passed over, which only
 /// makes its records go again. Several processes may append to one file.
@@ -22,6 +23,8 @@ const STALE_NOTES: usize = 10_000;
 pub struct Ledger {
     keys: BTreeSet<Key>,
     notes: BTreeMap<Key, String>,
+    /// Those that were read from disk and not yet handed over.
+    dossiers: BTreeMap<Key, String>,
     staged: Commit,
     disk: Option<Disk>,
 }
@@ -30,11 +33,15 @@ pub struct Ledger {
 struct Commit {
     keys: Vec<Key>,
     notes: Vec<(Key, String)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    dossiers: Vec<(Key, String)>,
 }
 
 #[derive(Debug)]
 struct Disk {
     log: File,
+    /// Where in the log the dossiers start that may not have been read.
+    unread: u64,
     /// Holds how far the destination had grown at the last commit of any of its ledgers.
     extent: PathBuf,
     /// How far it had grown at the last commit of this process.
@@ -74,32 +81,40 @@ impl Ledger {
     /// Opens the ledger called `name`. That reads all of it.
     pub fn open(shelf: &Shelf, name: &[&str]) -> anyhow::Result<Self> {
         let path = shelf.0.join(format!("{}.jsonl", Key::of(name)));
-        let log = File::options().read(true).append(true).create(true).open(path)?;
-        let alone = log.try_lock().is_ok();
-        if !alone {
-            log.lock_shared()?;
-        }
-        let mut ledger = Self::default();
-        let mut notes = 0;
-        for line in BufReader::new(&log).split(b'\n') {
-            let commit: Commit = serde_json::from_slice(&line?).unwrap_or_default();
-            notes += commit.notes.len();
+        let (mut log, alone) = lock(&path)?;
+        let (mut ledger, mut written) = (Self::default(), 0);
+        let mut unread = read(&log, 0, |commit| {
+            written += commit.notes.len() + commit.dossiers.len();
             ledger.keys.extend(commit.keys);
             ledger.notes.extend(commit.notes);
-        }
-        if alone && notes - ledger.notes.len() > STALE_NOTES {
-            log.set_len(0)?;
-            let keys = ledger.keys.iter().copied().collect();
-            append(&log, &Commit { keys, notes: ledger.notes.clone().into_iter().collect() })?;
+            ledger.dossiers.extend(commit.dossiers);
+        })?;
+        if alone && written - ledger.notes.len() - ledger.dossiers.len() > STALE_NOTES {
+            log = ledger.rewrite(&path)?;
+            unread = log.metadata()?.len();
         }
         log.lock_shared()?;
-        ledger.disk = Some(Disk { log, extent: shelf.extent(), reached: 0 });
+        ledger.disk = Some(Disk { log, unread, extent: shelf.extent(), reached: 0 });
         Ok(ledger)
+    }
+
+    /// Replaces the file by one with a single commit. A crash leaves the one or the other.
+    fn rewrite(&self, path: &Path) -> io::Result<File> {
+        let draft = path.with_extension("new");
+        let log = open_log(&draft)?;
+        log.set_len(0)?;
+        log.lock_shared()?;
+        let [notes, dossiers] =
+            [&self.notes, &self.dossiers].map(|map| map.clone().into_iter().collect());
+        append(&log, &Commit { keys: self.keys.iter().copied().collect(), notes, dossiers })?;
+        fs::rename(&draft, path)?;
+        File::open(path.parent().unwrap_or(path))?.sync_all()?;
+        Ok(log)
     }
 
     /// The same ledger, acting for this run as if nothing had been sent.
     pub fn forgetful(self) -> Self {
-        Self { disk: self.disk, ..Self::default() }
+        Self { disk: self.disk, dossiers: self.dossiers, ..Self::default() }
     }
 
     pub(super) fn has(&self, key: Key) -> bool {
@@ -144,15 +159,19 @@ impl Ledger {
         }
     }
 
-    /// Hands over the notes that start with `prefix`, without it, to one who keeps them from now on.
-    pub(super) fn take_notes(&mut self, prefix: &str) -> impl Iterator<Item = String> {
-        let taken = self.notes.extract_if(.., move |_, text| text.starts_with(prefix));
-        taken.map(|(_, mut text)| text.split_off(prefix.len()))
+    /// Hands over the dossiers on disk: at first all, and then those that have been written since,
+    /// by any process. Some may come twice.
+    pub(super) fn take_dossiers(&mut self) -> io::Result<impl Iterator<Item = String> + use<>> {
+        if let Some(disk) = &mut self.disk {
+            disk.unread =
+                read(&disk.log, disk.unread, |commit| self.dossiers.extend(commit.dossiers))?;
+        }
+        Ok(std::mem::take(&mut self.dossiers).into_values())
     }
 
-    /// Sets a note for later runs alone, from the next commit.
-    pub(super) fn leave_note(&mut self, note: impl FnOnce() -> (Key, String)) {
-        self.staged.notes.extend(self.disk.is_some().then(note));
+    /// Stores a dossier, from the next commit.
+    pub(super) fn put_dossier(&mut self, dossier: impl FnOnce() -> (Key, String)) {
+        self.staged.dossiers.extend(self.disk.is_some().then(dossier));
     }
 
     /// Writes what was kept and noted. Call it only when the records behind that are delivered.
@@ -160,7 +179,7 @@ impl Ledger {
         const UNWRITABLE: &str = "cannot write to the state folder";
         let commit = std::mem::take(&mut self.staged);
         let Some(disk) = &mut self.disk else { return Ok(()) };
-        if commit.keys.is_empty() && commit.notes.is_empty() {
+        if commit.keys.is_empty() && commit.notes.is_empty() && commit.dossiers.is_empty() {
             return Ok(());
         }
         if let Some(extent) = extent() {
@@ -172,6 +191,41 @@ impl Ledger {
         }
         append(&disk.log, &commit).context(UNWRITABLE)
     }
+}
+
+fn open_log(path: &Path) -> io::Result<File> {
+    File::options().read(true).append(true).create(true).open(path)
+}
+
+/// Opens and locks a ledger's file, and says whether no other process has it open.
+fn lock(path: &Path) -> io::Result<(File, bool)> {
+    loop {
+        let log = open_log(path)?;
+        let alone = log.try_lock().is_ok();
+        if !alone {
+            log.lock_shared()?;
+        }
+        // The process that held the lock may have replaced the file.
+        if log.metadata()?.ino() == fs::metadata(path)?.ino() {
+            return Ok((log, alone));
+        }
+    }
+}
+
+/// Calls `each` on the commits from byte `start` on, and returns where the last whole one ends.
+fn read(mut log: &File, start: u64, mut each: impl FnMut(Commit)) -> io::Result<u64> {
+    log.seek(SeekFrom::Start(start))?;
+    let (mut at, mut end) = (start, start);
+    for line in BufReader::new(log).split(b'\n') {
+        let line = line?;
+        at += line.len() as u64;
+        if let Ok(commit) = serde_json::from_slice(&line) {
+            each(commit);
+            end = at;
+        }
+        at += 1;
+    }
+    Ok(end)
 }
 
 fn append(mut log: &File, commit: &Commit) -> io::Result<()> {

@@ -62,6 +62,33 @@ fn an_alias_parts_what_was_joined_and_keeps_a_person_who_looks_like_a_robot() {
 }
 
 #[test]
+fn an_alias_for_one_member_of_a_relay_leaves_the_others_apart() {
+    let desk = Desk::new();
+    let feed = |first, senders: &[&str], flags: &str| {
+        desk.write("in", mbox(thread(first, senders)))
+            .feed(&format!("mail in --state s {flags}"))
+            .items
+    };
+    let senders = ["Cy Ng <talk@x.org>", "Di Lee <talk@x.org>"];
+    feed(0, &senders[..1], "");
+    let before = feed(10, &senders, "");
+    desk.write("t.csv", format!("{HEADER}talk@x.org,Cy Ng"));
+    assert_eq!(sources(&feed(20, &senders, "--aliases t.csv")), sources(&before));
+}
+
+#[test]
+fn a_corrected_alias_leaves_the_name_with_its_person() {
+    let desk = Desk::new();
+    let feed = |first, second: &str| {
+        desk.write("t.csv", format!("{HEADER}a@x.org,Ana\nb@x.org,{second}"));
+        desk.write("in", mbox(thread(first, &["a@x.org", "b@x.org", "b@x.org"])));
+        desk.feed("mail in --state s --aliases t.csv").items
+    };
+    assert_eq!(sources(&feed(0, "Ana")), ["Ana"; 3]);
+    assert_eq!(sources(&feed(10, "Bo")), ["Ana", "Bo", "Bo"]);
+}
+
+#[test]
 fn aliases_that_are_added_later_raise_no_event() {
     // Eight people answer each other, ten times a day.
     let talk = |days: std::ops::Range<u32>| -> String {

@@ -1,9 +1,13 @@
 //! Which addresses `feed mail` takes for one person.
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::io::Write;
+use std::process::Stdio;
 
-use crate::harness::{Desk, crowd, mail, mbox, read, sources, thread};
+use crate::harness::{Desk, crowd, items, mail, mbox, read, sources, thread};
 
+const LEDGER: &str = "s/cd015440d2b03adb/65c6dab54be15d19.jsonl";
 const LIST: &str = "List-Post: <mailto:dev@lists.org>";
 
 /// The actors of a thread by these senders.
@@ -136,6 +140,7 @@ fn people_behind_one_address_are_told_apart_by_name() {
         let expected = ["ana ruiz", "bo li", "ana ruiz"].map(|name| format!("{name} via {local}"));
         assert_eq!(actors(&[&ana, &bo, &again]), expected);
     }
+    assert_eq!(count(&["J. Smith via Dev <dev@x.org>", "A. Smith via Dev <dev@x.org>"]), 2);
     assert_eq!(count(&["anar <git@git.example.org>", "boli <git@git.example.org>"]), 2);
     assert_eq!(count(&["Ana Ruiz via Dev <dev@x.org>", "Ana Li via Dev <dev@x.org>"]), 2);
 }
@@ -200,10 +205,48 @@ fn a_restart_and_later_mail_give_the_same_actors() {
 }
 
 #[test]
+fn mail_that_is_sent_again_keeps_its_actors() {
+    let desk = Desk::new();
+    let senders = ["bo @end|ng |rom x@org (Bo Li)", "Bo Li <bo@x.org>"];
+    let first = desk.write("in", mbox(thread(0, &senders[..1]))).feed("mail in --state s");
+    let again = desk.write("in", mbox(thread(0, &senders))).feed("mail in --state s --resend");
+    assert_eq!(sources(&again.items), [sources(&first.items)[0]; 2]);
+}
+
+#[test]
+fn a_feeder_follows_what_another_on_its_ledger_has_decided() {
+    let desk = Desk::new();
+    let mut slow = desk.command("feed mail - --state s --stdout");
+    let mut slow = slow.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = slow.stdin.take().unwrap();
+    // More than a pipe holds, so it has opened its ledger by the end of this.
+    let padded = mail(9, "Bo Li <bo+dev@x.org>", "") + &"Text.\n".repeat(100_000);
+    input.write_all(mbox([padded]).as_bytes()).unwrap();
+    desk.write("in", mbox(thread(0, &["Bo Li <bo@x.org>"]))).feed("mail in --state s");
+    drop(input);
+    let output = String::from_utf8(slow.wait_with_output().unwrap().stdout).unwrap();
+    assert_eq!(sources(&items(&output)), ["bo@x.org"]);
+}
+
+#[test]
+fn a_ledger_that_is_rewritten_keeps_its_mail_and_its_actors() {
+    let desk = Desk::new();
+    let bo = "bo @end|ng |rom x@org";
+    desk.write("old", mbox(thread(0, &[bo]))).feed("mail old --state s");
+    let ledger = desk.path(LEDGER);
+    let stale = format!("\n{{\"keys\":[],\"notes\":[{}[1,\"\"]]}}", "[1,\"\"],".repeat(11_000));
+    desk.write(LEDGER, fs::read_to_string(&ledger).unwrap() + &stale);
+    desk.feed("mail old --state s");
+    assert!(fs::metadata(&ledger).unwrap().len() < 1_000);
+    let run = desk.write("new", mbox(thread(5, &["bo@x.org"]))).feed("mail old new --state s");
+    assert_eq!(sources(&run.items), [bo]);
+}
+
+#[test]
 fn a_ledger_of_the_first_release_holds_its_mail_back_and_that_mail_is_learnt_from() {
     let desk = Desk::new();
     desk.write(
-        "s/cd015440d2b03adb/65c6dab54be15d19.jsonl",
+LEDGER,
         r#"{"keys":[13559112267227002946,18316289110620243329,7241760495061721123,8396309261972839805],"notes":[[2127064909825457208,"1772449200"]]}"#,
     );
     let sent = "From x\nFrom: Ana Ruiz ana@x.org\nDate: 2 Mar 2026 09:00 +0000\nSubject: no id\n\n\

@@ -1,6 +1,8 @@
 //! Which addresses `feed mail` takes for lists and robots.
 
-use crate::harness::{Desk, Run, ids, mail, mbox, read, sources};
+use std::fs;
+
+use crate::harness::{Desk, Run, ids, mail, mbox, read, sources, thread};
 
 /// Mails that start threads, by this many people, with these headers.
 fn posts(people: u32, more: &str) -> impl Iterator<Item = String> {
@@ -60,6 +62,8 @@ fn robots_are_known_by_their_names_and_people_are_not_mistaken_for_them() {
     let people = [
         "Ana Ruiz <postmaster@y.org>",
         "Paul Jenkins <jenkins@y.org>",
+        "R. Hudson <hudson@y.org>",
+        "yann.le-bot@y.org",
         "talbot@y.org",
         "Radu Bot <radu@y.org>",
         "tracy@y.org",
@@ -68,7 +72,7 @@ fn robots_are_known_by_their_names_and_people_are_not_mistaken_for_them() {
     let mails =
         (0..).zip(robots.iter().chain(&people)).map(|(n, from)| mail(n, from, "Cc: lkp@x.org"));
     let run = read(mails);
-    assert_eq!(ids(&run.items), (9..15).map(|n| format!("<m{n}@x>")).collect::<Vec<_>>());
+    assert_eq!(ids(&run.items), (9..17).map(|n| format!("<m{n}@x>")).collect::<Vec<_>>());
     assert!(run.items.iter().all(|item| item.targets().is_empty()));
 }
 
@@ -97,6 +101,46 @@ fn a_sender_who_writes_much_and_never_answers_is_a_robot() {
     assert!(!is_robot(40, 10, "Subject: [dev] AW: the build"));
     let nobody_answers = posts(2, "").chain((2..300).map(|n| mail(n, "ana@x.org", "To: p1@x.org")));
     assert_eq!(read(nobody_answers).items.len(), 300);
+}
+
+#[test]
+fn mail_that_is_read_again_counts_once() {
+    let desk = Desk::new();
+    let talk = thread(100, &["ana@x.org", "bo@x.org"].repeat(5));
+    let unsent = (0..10).map(|n| mail(n, "ana@x.org", "Precedence: bulk"));
+    desk.write("in", mbox(unsent.chain(talk)));
+    let ledger = |flags: &str| {
+        desk.feed(&format!("mail in --state s {flags}"));
+        let shelf = fs::read_dir(desk.path("s")).unwrap().next().unwrap().unwrap().path();
+        let text = fs::read_to_string(fs::read_dir(shelf).unwrap().next().unwrap().unwrap().path());
+        text.unwrap().matches("dossiers").count()
+    };
+    assert_eq!([ledger(""), ledger(""), ledger("--resend")], [1; 3]);
+}
+
+#[test]
+fn one_who_asks_is_no_robot_when_the_answers_come_in_later_runs() {
+    let desk = Desk::new();
+    for n in (0..44).step_by(2) {
+        let answer = mail(n + 1, "bo@x.org", &format!("In-Reply-To: <m{n}@x>"));
+        desk.write("in", mbox([answer, mail(n + 2, "ana@x.org", "")]));
+        assert_eq!(desk.feed("mail in --state s").items.len(), 2);
+    }
+}
+
+#[test]
+fn newsletters_and_forgeries_make_no_list_of_a_person() {
+    let mails = posts(5, "To: ana@x.org\nList-Unsubscribe: <mailto:u@x.org>").chain([
+        mail(
+            10,
+            "Ana via DocuSign <cy@x.org>",
+            "To: cy@x.org\nX-Spam-Flag: yes\nX-BeenThere: cy@x.org",
+        ),
+        mail(11, "bo@x.org", "To: ana@x.org, cy@x.org"),
+    ]);
+    let run = read(mails);
+    assert_eq!((run.items.len(), last_targets(&run)), (1, vec!["ana@x.org", "cy@x.org"]));
+    assert_eq!(last_targets(&read(posts(5, "To: 王伟 <w1@x.org>"))), ["w1@x.org"]);
 }
 
 #[test]

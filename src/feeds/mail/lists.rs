@@ -4,13 +4,8 @@ use super::headers::{Headers, entries};
 use super::people::address;
 use crate::model::Name;
 
-/// The addresses of the lists that carried a mail. `relay` is the address in From, if its name
-/// reads like `Ana via Dev`.
-pub fn lists<'a>(
-    headers: &Headers<'_>,
-    relay: Option<&str>,
-    recipients: impl Iterator<Item = &'a str>,
-) -> Vec<Name> {
+/// The addresses of the lists that carried a mail.
+pub fn lists<'a>(headers: &Headers<'_>, recipients: impl Iterator<Item = &'a str>) -> Vec<Name> {
     let mut lists = Vec::new();
     for url in headers.ids("list-post") {
         lists.extend(url.strip_prefix("<mailto:").and_then(|to| address(to.split('?').next()?)));
@@ -31,6 +26,6 @@ pub fn lists<'a>(
         let rest = id.trim_matches(['<', '>']).strip_prefix(name).and_then(|r| r.strip_prefix('.'));
         rest.is_some_and(|rest| rest.ends_with(domain) || domain.ends_with(rest))
     };
-    lists.extend(recipients.filter(|&to| mirrored(to) || relay == Some(to)).map(Name::from));
+    lists.extend(recipients.filter(|&to| mirrored(to)).map(Name::from));
     lists
 }

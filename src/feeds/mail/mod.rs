@@ -104,12 +104,11 @@ impl<'o, 's> Mailroom<'o, 's> {
     }
 
     fn admit(&mut self, headers: &Headers<'_>, arrived: Arrival<'_>) -> Result<Message, Skip> {
-        let parties = self.people.parties(headers, &mut self.outlet.ledger);
-        let kept = parties.as_ref().is_some_and(|parties| self.people.keeps(parties.author));
+        let kept = self.people.keeps(headers);
         if is_automatic(headers) && !kept {
             return Err(Skip::Automatic);
         }
-        let parties = parties.ok_or(Skip::NoAuthor)?;
+        let parties = self.people.enter(headers, &mut self.outlet.ledger).ok_or(Skip::NoAuthor)?;
         let stated = time::stated(headers, arrived).ok_or(Skip::NoDate)?;
         let time = self.clock.correct(stated, headers, arrived);
         let mut mail = Message::new(headers, parties, stated, time);
@@ -170,7 +169,7 @@ fn record<'m>(
     ledger: &Ledger,
     max_recipients: usize,
 ) -> Result<Record<'m>, Skip> {
-    let author = people.author(mail)?;
+    let author = people.author(mail, ledger)?;
     let mut record = Record::new(author, mail.time);
     record.id = Some(mail.id.as_str().into());
     let recipients = mail.recipients.iter().filter_map(|&id| people.recipient(id));

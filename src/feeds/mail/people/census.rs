@@ -1,9 +1,11 @@
 //! Everyone who has written or been written to, how they behave, and what was decided of them.
 
-use std::ops::{Index, IndexMut};
+use std::io;
+use std::ops::Index;
 
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
@@ -11,10 +13,11 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::roles::{LIST_WRITERS, Role};
 use crate::feeds::Ledger;
 use crate::feeds::key::Key;
-use crate::model::Name;
+use crate::model::{Name, Timestamp};
 
-/// What the ledger's notes on people start with.
-const NOTE: &str = "signature ";
+/// How many of the threads that a signature has opened are remembered, for the answers that they
+/// draw in a later run. People mostly get their answer before they ask again.
+const LATEST_THREADS: usize = 2;
 
 /// A signature's place in the census, for as long as the process runs.
 pub type Id = u32;
@@ -42,6 +45,14 @@ pub struct Profile {
     pub received: u32,
     /// Digests of the first few addresses that wrote to it of their own accord.
     pub writers: SmallVec<u32, LIST_WRITERS>,
+    /// Digests of the ids of the last mails that it opened threads with.
+    pub threads: [u64; LATEST_THREADS],
+    /// The times of the first and last of its mails that were counted, in seconds. A mail between
+    /// those is not counted by a later round, which may well be reading it again.
+    counted: Option<(i64, i64)>,
+    /// The same with this round's mails.
+    #[serde(skip)]
+    counting: Option<(i64, i64)>,
     /// Whether it has read like `Ana via Dev`.
     pub relayed: bool,
     pub role: Option<Role>,
@@ -55,17 +66,30 @@ pub struct Profile {
 pub struct Census(IndexMap<Signature, Profile, FixedState>);
 
 impl Census {
-    pub fn load(ledger: &mut Ledger) -> Self {
-        Self(ledger.take_notes(NOTE).filter_map(|note| serde_json::from_str(&note).ok()).collect())
+    /// Takes in what the ledger has: all at first, and later what another process has decided.
+    pub fn recall(&mut self, ledger: &mut Ledger) -> io::Result<()> {
+        let dossiers = ledger
+            .take_dossiers()?
+            .flat_map(|json| serde_json::from_str::<(Signature, Profile)>(&json));
+        for (signature, stored) in dossiers {
+            match self.0.entry(signature) {
+                Entry::Vacant(entry) => _ = entry.insert(stored),
+                Entry::Occupied(entry) => {
+                    let profile = entry.into_mut();
+                    profile.actor = profile.actor.take().or(stored.actor);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Hands the ledger what has changed.
     pub fn save(&mut self, ledger: &mut Ledger) {
         for (signature, profile) in self.0.iter_mut().filter(|(_, profile)| profile.unsaved) {
-            profile.unsaved = false;
-            ledger.leave_note(|| {
+            (profile.counted, profile.unsaved) = (profile.counting.or(profile.counted), false);
+            ledger.put_dossier(|| {
                 let json = serde_json::to_string(&(signature, profile)).expect("it is plain data");
-                (Key::of([NOTE, &signature.address, &signature.name]), [NOTE, &json].concat())
+                (Key::of([&signature.address, &signature.name]), json)
             });
         }
     }
@@ -78,8 +102,26 @@ impl Census {
     pub fn enter(&mut self, signature: Signature) -> Id {
         let entry = self.0.entry(signature);
         let id = entry.index() as Id;
-        entry.or_default();
+        entry.or_insert_with(|| Profile { unsaved: true, ..Profile::default() });
         id
+    }
+
+    /// A profile to change, which the next [`save`](Self::save) then stores.
+    pub fn edit(&mut self, id: Id) -> &mut Profile {
+        let profile = &mut self.0[id as usize];
+        profile.unsaved = true;
+        profile
+    }
+
+    /// Whether a mail that `author` wrote at `time` is to be counted. If so, it takes note.
+    pub fn admits(&mut self, author: Id, time: Timestamp) -> bool {
+        let (time, Profile { counted, counting, .. }) = (time.seconds(), &self[author]);
+        let is_new = counted.is_none_or(|(first, last)| !(first..=last).contains(&time));
+        if is_new {
+            let (first, last) = counting.or(*counted).unwrap_or((time, time));
+            self.edit(author).counting = Some((first.min(time), last.max(time)));
+        }
+        is_new
     }
 
     pub fn len(&self) -> usize {
@@ -107,12 +149,17 @@ impl Census {
         ids.iter().map(|&id| u64::from(count(&self[id]))).sum()
     }
 
+    /// How many mails some signatures have written, and how many they have had.
+    pub fn activity(&self, ids: &[Id]) -> (u64, u64) {
+        (self.total(ids, |profile| profile.wrote), self.total(ids, |profile| profile.received))
+    }
+
     /// `writer` wrote to `recipient`, and not because a reply copied it in.
     pub fn add_writer(&mut self, recipient: Id, writer: Id) {
         if self[recipient].writers.len() < LIST_WRITERS {
             let digest = xxh3_64(self.address(writer).as_bytes()) as u32;
             if !self[recipient].writers.contains(&digest) {
-                self[recipient].writers.push(digest);
+                self.edit(recipient).writers.push(digest);
             }
         }
     }
@@ -123,14 +170,6 @@ impl Index<Id> for Census {
 
     fn index(&self, id: Id) -> &Profile {
         &self.0[id as usize]
-    }
-}
-
-impl IndexMut<Id> for Census {
-    fn index_mut(&mut self, id: Id) -> &mut Profile {
-        let profile = &mut self.0[id as usize];
-        profile.unsaved = true;
-        profile
     }
 }
 

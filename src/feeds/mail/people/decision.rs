@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 
-use foldhash::{HashMap, HashSet};
+use compact_str::format_compact;
 
 use super::address::Address;
-use super::aliases::{Aliases, Suggestion};
-use super::census::{Census, Id, group};
-use super::name::Words;
+use super::aliases::Aliases;
+use super::census::{Census, Id};
+use super::name::{Words, pieces};
 use super::namesakes::{self, Pair};
+use super::naming::Naming;
 use super::persons::{Persons, Reason};
 use super::roles::{Conduct, Judge, Patterns, Role};
 use super::spellings;
@@ -23,165 +24,120 @@ pub struct Decision {
     pub joins: Vec<(Id, Id, Reason)>,
     /// Persons whom the alias table would rename, each with the name that stays.
     pub unrenamed: Vec<(Name, Name)>,
-    /// Namesakes who may or may not have been joined.
-    pairs: Vec<Pair>,
+    /// Namesakes, who may or may not have been joined.
+    pub pairs: Vec<Pair>,
 }
 
 impl Decision {
+    /// Gives each address a role, joins signatures into persons, and then names each person and
+    /// judges their conduct as a whole.
     pub fn new(census: &Census, judge: &Judge, aliases: &Aliases, outlet: &Outlet<'_>) -> Self {
-        let words: Vec<_> = census.ids().map(|id| Words::of(census.name(id))).collect();
         let alias = |name: &str| {
             let printed = || aliases.person(&outlet.printed(name));
             (!aliases.is_empty()).then(|| aliases.person(name).or_else(printed))?
         };
-        let mut roles = judge.roles(census, &words, |name| alias(name).is_some(), &outlet.ledger);
-        let has_address = |id: Id| roles[id as usize] == Role::Person;
-        let label = |id| if has_address(id) { census.address(id).into() } else { via(census, id) };
-        let is_member = |id: Id| {
-            matches!(roles[id as usize], Role::Shared | Role::List)
-                && census[id].wrote > 0
-                && !["", Address::of(census.address(id)).local].contains(&census.name(id))
-        };
-        let people: Vec<_> = census.ids().filter(|&id| has_address(id) || is_member(id)).collect();
-        let (owners, members): (Vec<Id>, Vec<Id>) = people.iter().partition(|&&id| has_address(id));
-
-        let sent_as = |id: Id| census[id].actor.as_deref();
-        let own_alias = |id| alias(&label(id)).or_else(|| alias(sent_as(id)?));
-        let mut persons = Persons::new(census, own_alias);
-        persons.join_by(people.iter().filter_map(|&id| Some((own_alias(id)?, id))), Reason::Alias);
-        let remembered = people.iter().filter_map(|&id| Some((sent_as(id)?, id)));
-        persons.join_by(remembered, Reason::Remembered);
-        let signed = |id: Id| {
-            let name = words[id as usize].sorted();
-            (census.address(id), name.is_empty().then(|| census.name(id)), name)
-        };
-        persons.join_by(members.iter().map(|&id| (signed(id), id)), Reason::Mailbox);
-        persons.join_by(members.iter().map(|&id| (label(id), id)), Reason::Mailbox);
-        spellings::join(&mut persons, census, &words, &owners);
-        let pairs = namesakes::pairs(&mut persons, census, &words, &people, has_address);
-        for pair in pairs.iter().filter(|pair| pair.is_one_person()) {
-            let clue = pair.clue.unwrap_or_default().0;
-            persons.join(pair.ids[0], pair.ids[1], Reason::Namesake(clue));
-        }
+        let words: Vec<_> = census.ids().map(|id| Words::of(census.name(id))).collect();
+        let roles = judge.roles(census, &words, |name| alias(name).is_some(), &outlet.ledger);
+        let facts = Facts { census, words: &words, roles: &roles, alias: &alias };
+        let people: Vec<_> = census.ids().filter(|&id| facts.is_someone(id)).collect();
+        let (mut persons, pairs) = facts.join(&people);
 
         let mut sets = persons.sets(&people);
-        sets.sort_by_cached_key(|set| Reverse(activity(census, set)));
-        let (mut naming, everyone) = (Naming::new(census, &people), Conduct::of(census, &people));
-        let (mut actors, mut overruled) = (vec![None; census.len()], Vec::new());
+        sets.sort_by_cached_key(|set| Reverse(census.activity(set)));
+        let (mut naming, everyone) = (Naming::new(&facts), Conduct::of(census, &people));
+        let (mut verdicts, mut actors) = (roles.clone(), vec![None; census.len()]);
         for set in &sets {
             let alias = persons.alias(set[0]);
-            let actor = naming.choose(set, alias, label, has_address);
-            let named = |patterns: &Patterns| {
+            let actor = naming.choose(set, alias);
+            let is_in = |patterns: &Patterns| {
                 patterns.has(&actor) || set.iter().any(|&id| patterns.has(census.address(id)))
             };
-            let is_robot = Conduct::of(census, set).is_robots(everyone);
-            if named(&judge.leave_out) && !named(&judge.keep) {
-                overruled.push((set, Role::LeftOut));
-            } else if is_robot && alias.is_none() && !named(&judge.keep) {
-                overruled.push((set, Role::Robot));
+            let is_robot = alias.is_none() && Conduct::of(census, set).is_robots(everyone);
+            let verdict = is_in(&judge.leave_out).then_some(Role::LeftOut);
+            let verdict =
+                verdict.or(is_robot.then_some(Role::Robot)).filter(|_| !is_in(&judge.keep));
+            for &id in set {
+                match verdict {
+                    Some(role) => verdicts[id as usize] = role,
+                    None => actors[id as usize] = Some(actor.clone()),
+                }
             }
-            set.iter().for_each(|&id| actors[id as usize] = Some(actor.clone()));
         }
-        let mut joins = std::mem::take(&mut persons.joins);
+        let mut joins = persons.joins;
         joins.retain(|&(a, b, _)| {
-            label(a) != label(b) && (sent_as(a).is_none() || sent_as(a) != sent_as(b))
+            let were_one = facts.sent_as(a).is_some() && facts.sent_as(a) == facts.sent_as(b);
+            !were_one && facts.label(a) != facts.label(b)
         });
-        for (set, role) in overruled {
-            set.iter().for_each(|&id| roles[id as usize] = role);
-        }
-        Self { roles, actors, joins, unrenamed: naming.unrenamed, pairs }
+        Self { roles: verdicts, actors, joins, unrenamed: naming.unrenamed, pairs }
+    }
+}
+
+/// What is known of each signature before any are joined.
+pub struct Facts<'f> {
+    pub census: &'f Census,
+    words: &'f [Words],
+    roles: &'f [Role],
+    /// The person that the alias table gives an address or an actor.
+    pub alias: &'f dyn Fn(&str) -> Option<&'f str>,
+}
+
+impl<'f> Facts<'f> {
+    /// Whether the address is the signer's own.
+    pub fn has_address(&self, id: Id) -> bool {
+        self.roles[id as usize] == Role::Person
     }
 
-    /// For each actor who has a busier namesake, the likeliest; the surest first.
-    pub fn suggestions(&self, census: &Census, aliases: &Aliases) -> Vec<Suggestion> {
-        let chance = |pair: &Pair| pair.namesakes * pair.clue.map_or(1.0, |clue| clue.1);
-        let mut pairs: Vec<_> = self.pairs.iter().collect();
-        pairs.sort_by(|a, b| chance(a).total_cmp(&chance(b)));
-        // Each actor is given one person, who never leads back to it.
-        let mut given = HashMap::<&Name, &Name>::default();
-        let suggest = |pair: &&Pair| {
-            let [person, actor] = pair.ids.map(|id| self.actors[id as usize].as_ref());
-            let (person, actor) = (person?, actor?);
-            let person =
-                std::iter::successors(Some(person), |name| given.get(name).copied()).last()?;
-            if person == actor || given.contains_key(actor) || aliases.person(actor).is_some() {
-                return None;
-            }
-            given.insert(actor, person);
-            let name = census.name(pair.ids[1]).into();
-            Some(Suggestion {
-                actor: actor.clone(),
-                person: person.clone(),
-                name,
-                reason: pair.to_string(),
-            })
+    /// Whether it has an address, or has written from a shared one under a name of its own.
+    fn is_someone(&self, id: Id) -> bool {
+        self.has_address(id)
+            || matches!(self.roles[id as usize], Role::Shared | Role::List)
+                && self.census[id].wrote > 0
+                && !["", self.local(id)].contains(&self.census.name(id))
+    }
+
+    fn local(&self, id: Id) -> &str {
+        Address::of(self.census.address(id)).local
+    }
+
+    /// Its address, or for a member of a shared one, a name such as `ana ruiz via dev`.
+    pub fn label(&self, id: Id) -> Name {
+        if self.has_address(id) {
+            self.census.address(id).into()
+        } else {
+            format_compact!("{} via {}", self.census.name(id), self.local(id))
+        }
+    }
+
+    pub fn sent_as(&self, id: Id) -> Option<&'f str> {
+        self.census[id].actor.as_deref()
+    }
+
+    /// Joins `people`, by the strongest evidence first.
+    fn join(&self, people: &[Id]) -> (Persons<'f>, Vec<Pair>) {
+        let Self { census, words, .. } = *self;
+        let alias = |id| (self.alias)(&self.label(id)).or_else(|| (self.alias)(self.sent_as(id)?));
+        let mut persons = Persons::new(census, alias);
+        persons.join_by(people, alias, Reason::Alias);
+        persons.join_by(people, |id| self.sent_as(id), Reason::Remembered);
+
+        let (owners, members): (Vec<Id>, Vec<Id>) =
+            people.iter().partition(|&&id| self.has_address(id));
+        let signed = |id| {
+            let mut name: Vec<_> = pieces(census.name(id)).collect();
+            name.sort_unstable();
+            Some((census.address(id), name))
         };
-        pairs.iter().filter_map(suggest).collect()
-    }
-}
+        persons.join_by(&members, signed, Reason::Mailbox);
+        persons.join_by(&members, |id| Some(self.label(id)), Reason::Mailbox);
+        spellings::join(&mut persons, census, words, &owners);
 
-/// How a member of a shared address is known: `ana ruiz via dev`.
-pub fn via(census: &Census, id: Id) -> Name {
-    compact_str::format_compact!(
-        "{} via {}",
-        census.name(id),
-        Address::of(census.address(id)).local
-    )
-}
-
-fn activity(census: &Census, ids: &[Id]) -> (u64, u64) {
-    (census.total(ids, |profile| profile.wrote), census.total(ids, |profile| profile.received))
-}
-
-/// Gives each person an actor that no other has.
-struct Naming<'c> {
-    census: &'c Census,
-    sent: HashSet<&'c str>,
-    /// Those of them that are a person's address. If the person is parted, it goes with that.
-    addresses: HashSet<&'c str>,
-    taken: HashSet<Name>,
-    unrenamed: Vec<(Name, Name)>,
-}
-
-impl<'c> Naming<'c> {
-    fn new(census: &'c Census, people: &[Id]) -> Self {
-        let sent = census.ids().filter_map(|id| census[id].actor.as_deref()).collect();
-        let is_own = |&&id: &&Id| census[id].actor.as_deref() == Some(census.address(id));
-        let addresses = people.iter().filter(is_own).map(|&id| census.address(id)).collect();
-        Self { census, sent, addresses, taken: HashSet::default(), unrenamed: Vec::new() }
-    }
-
-    /// A name that was sent stays, since to the service a new one is a newcomer. Failing that, it
-    /// is the alias table's, or else the person's most readable and busiest address.
-    fn choose(
-        &mut self,
-        set: &[Id],
-        alias: Option<&str>,
-        label: impl Fn(Id) -> Name,
-        has_address: impl Fn(Id) -> bool,
-    ) -> Name {
-        let census = self.census;
-        let sent = group(set.iter().filter_map(|&id| Some((census[id].actor.as_ref()?, id))));
-        let free = sent.iter().filter(|(name, ids)| {
-            let is_ours = || ids.iter().any(|&id| census.address(id) == name.as_str());
-            !self.taken.contains(**name) && (!self.addresses.contains(name.as_str()) || is_ours())
-        });
-        let kept = free.rev().max_by_key(|(_, ids)| activity(census, ids)).map(|(name, _)| *name);
-        let actor = kept.cloned().unwrap_or_else(|| {
-            let addresses = group(set.iter().map(|&id| (label(id), id)));
-            let best = addresses.into_iter().rev().max_by_key(|(name, ids)| {
-                (has_address(ids[0]), !Address::of(name).is_scrambled(), activity(census, ids))
-            });
-            let (address, ids) = best.expect("no set is empty");
-            // Two people's addresses may be scrambled alike.
-            let signed = compact_str::format_compact!("{} via {address}", census.name(ids[0]));
-            let is_free = |name: &Name| !self.taken.contains(name) && !self.sent.contains(&**name);
-            alias.map(Name::from).into_iter().chain([address]).find(is_free).unwrap_or(signed)
-        });
-        if let Some(alias) = alias.filter(|&alias| alias != actor) {
-            self.unrenamed.push((alias.into(), actor.clone()));
+        let pairs =
+            namesakes::pairs(&mut persons, census, words, people, |id| self.has_address(id));
+        for pair in &pairs {
+            if let Some(clue) = pair.proof() {
+                persons.join(pair.ids[0], pair.ids[1], Reason::Namesake(clue));
+            }
         }
-        self.taken.insert(actor.clone());
-        actor
+        (persons, pairs)
     }
 }

@@ -12,11 +12,13 @@ mod decision;
 mod mailbox;
 mod name;
 mod namesakes;
+mod naming;
 mod persons;
 mod roles;
 mod roster;
 mod rules;
 mod spellings;
+mod suggestions;
 mod summary;
 
 use std::path::PathBuf;
@@ -35,6 +37,7 @@ use super::lists::lists;
 use super::message::Message;
 use crate::config::feeds::Mail;
 use crate::feeds::{Ledger, Outlet, Skip};
+use crate::model::Name;
 
 /// Who wrote a mail, and to whom.
 pub struct Parties {
@@ -42,7 +45,7 @@ pub struct Parties {
     /// To and Cc.
     pub recipients: Vec<Id>,
     /// The address in From.
-    pub sender: crate::model::Name,
+    pub sender: Name,
     /// Whether its headers name a list that carried it.
     pub on_a_list: bool,
 }
@@ -52,8 +55,6 @@ pub struct People {
     judge: Judge,
     aliases: Aliases,
     suggestions: Option<PathBuf>,
-    /// Whether the ledger came with no census, so that mail which it has sent is not yet counted.
-    catching_up: bool,
     /// Whether nothing has been decided since the start.
     fresh: bool,
 }
@@ -61,7 +62,8 @@ pub struct People {
 impl People {
     /// Takes up what the ledger remembers, and reads the alias table if the settings name one.
     pub fn new(settings: &Mail, outlet: &mut Outlet<'_>) -> anyhow::Result<Self> {
-        let census = Census::load(&mut outlet.ledger);
+        let mut census = Census::default();
+        census.recall(&mut outlet.ledger)?;
         let actors: foldhash::HashSet<_> =
             census.ids().filter_map(|id| census[id].actor.as_deref()).collect();
         let load = |path| Aliases::load(path, |name| actors.contains(name));
@@ -74,7 +76,6 @@ impl People {
             );
         }
         Ok(Self {
-            catching_up: census.len() == 0 && !outlet.ledger.is_empty(),
             judge: Judge::new(settings)?,
             suggestions: settings.suggest_aliases.clone(),
             roster: Roster::new(census),
@@ -83,35 +84,33 @@ impl People {
         })
     }
 
-    /// Reads a mail's parties, and notes the lists that it names.
-    pub fn parties(&mut self, headers: &Headers<'_>, ledger: &mut Ledger) -> Option<Parties> {
+    /// Whether the settings keep this mail's sender, whatever the mail looks like.
+    pub fn keeps(&mut self, headers: &Headers<'_>) -> bool {
+        let Self { roster, judge, .. } = self;
+        !judge.keep.is_empty()
+            && roster
+                .sender(headers)
+                .is_some_and(|from| judge.keep.has(roster.census.address(from.id)))
+    }
+
+    /// Enters a mail's parties in the census, and the lists that it names in the ledger.
+    pub fn enter(&mut self, headers: &Headers<'_>, ledger: &mut Ledger) -> Option<Parties> {
         let Self { roster, judge, .. } = self;
         let from = roster.sender(headers)?;
         let recipients: Vec<_> =
             ["to", "cc"].into_iter().flat_map(|field| roster.field(headers, field)).collect();
-        let sender = roster.census.address(from.id);
-        let addressed = recipients.iter().map(|&id| roster.census.address(id));
-        let lists = lists(headers, from.relayed.then_some(sender), addressed);
-        for key in lists.iter().map(|list| list_key(list)) {
-            if ledger.claim(key) {
-                ledger.keep(key);
-            }
+        let lists = lists(headers, recipients.iter().map(|&id| roster.census.address(id)));
+        for list in &lists {
+            ledger.add(list_key(list));
         }
-        let sender = sender.into();
-        let author = roster.author(headers, from, |address| judge.is_named_list(address, ledger));
+        let author = roster.author(headers, from, |address| judge.is_go_between(address, ledger));
+        let sender = roster.census.address(from.id).into();
         Some(Parties { author, recipients, sender, on_a_list: !lists.is_empty() })
     }
 
-    /// Whether the settings keep this author's mail, whatever it looks like.
-    pub fn keeps(&self, author: Id) -> bool {
-        self.judge.keep.has(self.roster.census.address(author))
-    }
-
-    /// Learns from a mail, unless it was sent before and learnt from then.
+    /// Learns from a mail, once. `is_new` says that it has not been sent, nor met in this run.
     pub fn observe(&mut self, mail: &Message, headers: &Headers<'_>, is_new: bool) {
-        if is_new || self.catching_up {
-            self.roster.count(mail, headers);
-        }
+        self.roster.count(mail, headers, is_new);
     }
 
     /// Decides on all that was observed, logs what is new, and hands it to the ledger.
@@ -120,35 +119,40 @@ impl People {
         if !self.fresh && !census.has_changed() {
             return Ok(());
         }
+        census.recall(&mut outlet.ledger)?;
         let decision = Decision::new(census, &self.judge, &self.aliases, outlet);
         summary::log(&decision, census, outlet);
         if std::mem::take(&mut self.fresh) {
             summary::log_unrenamed(&decision, outlet);
         }
         if let Some(path) = self.suggestions.take() {
-            let (rows, shown) = (decision.suggestions(census, &self.aliases), path.display());
+            let (rows, shown) =
+                (suggestions::list(&decision, census, &self.aliases), path.display());
             self.aliases.suggest(&path, &rows).with_context(|| format!("cannot write {shown}"))?;
             tracing::info!("suggested {} aliases in {shown}; delete the wrong ones", rows.len());
         }
         for ((id, role), actor) in census.ids().zip(decision.roles).zip(decision.actors) {
             let actor = actor.or_else(|| census[id].actor.clone());
             if census[id].role != Some(role) || census[id].actor != actor {
-                (census[id].role, census[id].actor) = (Some(role), actor);
+                let profile = census.edit(id);
+                (profile.role, profile.actor) = (Some(role), actor);
             }
         }
         census.save(&mut outlet.ledger);
-        self.catching_up = false;
         Ok(())
     }
 
     /// The actor who wrote a mail, or why it is left out.
-    pub fn author(&self, mail: &Message) -> Result<&str, Skip> {
+    pub fn author(&self, mail: &Message, ledger: &Ledger) -> Result<&str, Skip> {
         let census = &self.roster.census;
-        let to_a_list = || mail.recipients.iter().any(|&id| census[id].role == Some(Role::List));
+        let is_list = |&id: &Id| {
+            census[id].role == Some(Role::Shared)
+                || self.judge.is_go_between(census.address(id), ledger)
+        };
         match census[mail.author].role {
             Some(Role::LeftOut) => Err(Skip::Unwanted),
             Some(Role::Robot) => Err(Skip::Automatic),
-            _ if mail.bulk && !to_a_list() => Err(Skip::Automatic),
+            _ if mail.bulk && !mail.recipients.iter().any(is_list) => Err(Skip::Automatic),
             _ => census[mail.author].actor.as_deref().ok_or(Skip::NoAuthor),
         }
     }

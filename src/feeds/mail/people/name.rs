@@ -12,6 +12,11 @@ use crate::model::Name;
 /// chance, and people cut their names short.
 const STEM: usize = 4;
 
+/// All of a name but its punctuation, initials too.
+pub fn pieces(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|character: char| !character.is_alphanumeric()).filter(|piece| !piece.is_empty())
+}
+
 /// The words of a name in order, without accents, initials, titles and remarks in brackets.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Words(SmallVec<Name, 2>);
@@ -35,7 +40,7 @@ impl Words {
         } else {
             name.nfd().filter(outside_brackets).collect()
         };
-        let words = bare.split(|character: char| !character.is_alphanumeric());
+        let words = pieces(&bare);
         Self(
             words.filter(|word| word.len() > 1 && !TITLES.contains(word)).map(Name::from).collect(),
         )
@@ -51,7 +56,18 @@ impl Words {
 
     /// Whether this is a person's given name and family name.
     pub fn is_full(&self) -> bool {
-        self.0.len() > 1 && !self.iter().any(|word| IMPERSONAL.contains(&word))
+        self.0.len() > 1 && !self.is_impersonal()
+    }
+
+    /// Whether `name`, which has these words, is a person's: it is full, or has an initial, or is in
+    /// a script that joins its parts.
+    pub fn is_a_persons(&self, name: &str) -> bool {
+        let is_short = || !name.is_ascii() || pieces(name).any(|piece| piece.len() == 1);
+        self.is_full() || (!self.is_empty() && !self.is_impersonal() && is_short())
+    }
+
+    fn is_impersonal(&self) -> bool {
+        self.iter().any(|word| IMPERSONAL.contains(&word))
     }
 
     /// The same for `Ana Ruiz` and `Ruiz, Ana`.

@@ -31,16 +31,23 @@ pub struct Pair {
     /// The busier first.
     pub ids: [Id; 2],
     /// How likely it is that someone else has this name.
-    pub namesakes: f64,
+    namesakes: f64,
     /// A clue besides the name, and how likely a namesake would be to look so alike.
-    pub clue: Option<(&'static str, f64)>,
+    clue: Option<(&'static str, f64)>,
     /// Whether either has answered or been answered. Programs of one make share a name too.
     converses: bool,
 }
 
 impl Pair {
-    pub fn is_one_person(&self) -> bool {
-        self.converses && self.clue.is_some_and(|(_, chance)| self.namesakes * chance <= CHANCE)
+    /// How likely two strangers would be to look so alike.
+    pub fn chance(&self) -> f64 {
+        self.namesakes * self.clue.map_or(1.0, |(_, chance)| chance)
+    }
+
+    /// The clue, if it shows that they are one person.
+    pub fn proof(&self) -> Option<&'static str> {
+        let (clue, _) = self.clue?;
+        (self.converses && self.chance() <= CHANCE).then_some(clue)
     }
 }
 

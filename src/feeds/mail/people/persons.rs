@@ -71,12 +71,14 @@ impl<'a> Persons<'a> {
         }
     }
 
-    /// Joins those that have the same key.
+    /// Joins those among `ids` that have the same key.
     pub fn join_by<K: Eq + std::hash::Hash>(
         &mut self,
-        keyed: impl IntoIterator<Item = (K, Id)>,
+        ids: &[Id],
+        key: impl Fn(Id) -> Option<K>,
         reason: Reason,
     ) {
+        let keyed = ids.iter().filter_map(|&id| Some((key(id)?, id)));
         for ids in group(keyed).values() {
             ids[1..].iter().for_each(|&id| self.join(ids[0], id, reason));
         }

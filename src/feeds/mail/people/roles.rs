@@ -66,12 +66,16 @@ impl Patterns {
         Ok(Self(RegexSet::new(patterns.iter().map(compile).collect::<Result<Vec<_>, _>>()?)?))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn has(&self, address: &str) -> bool {
-        !self.0.is_empty() && self.0.is_match(address)
+        !self.is_empty() && self.0.is_match(address)
     }
 }
 
-/// The user's word on roles, which overrules all else.
+/// Gives addresses their roles. The user's patterns overrule all else.
 #[derive(Debug)]
 pub struct Judge {
     lists: Patterns,
@@ -89,8 +93,14 @@ impl Judge {
     }
 
     /// Whether the settings or a mail's headers have named this list.
-    pub fn is_named_list(&self, address: &str, ledger: &Ledger) -> bool {
+    fn is_named_list(&self, address: &str, ledger: &Ledger) -> bool {
         (self.lists.has(address) || ledger.has(list_key(address))) && !self.keep.has(address)
+    }
+
+    /// Whether an address is a list or a relay, by more than its conduct.
+    pub fn is_go_between(&self, address: &str, ledger: &Ledger) -> bool {
+        matches!(look(address), Some(Look::Relay | Look::ListHost))
+            || self.is_named_list(address, ledger)
     }
 
     /// Whether this is an address such as `dev-request@` or `dev+help@`, for a list `dev@`.
@@ -116,7 +126,7 @@ impl Judge {
             address if self.keep.has(address) => Role::Person,
             address if self.runs_a_list(address, ledger) => Role::Robot,
             address if self.is_named_list(address, ledger) => Role::List,
-            address if has_alias(address) => Role::Person,
+            address if has_alias(address) && !account.was_shared() => Role::Person,
             _ => account.apparent_role(),
         };
         let plain: Vec<_> = accounts.clone().map(role).collect();
@@ -208,9 +218,15 @@ impl Account<'_> {
         self.census.address(self.ids[0])
     }
 
+    /// Whether several people have been sent from it. An alias then names just the first of them,
+    /// who has the address for an actor.
+    fn was_shared(&self) -> bool {
+        self.wrote(|id| matches!(self.census[id].role, Some(Role::Shared | Role::List))) > 0
+    }
+
     fn apparent_role(&self) -> Role {
         let (look, wrote) = (look(self.address()), self.wrote(|_| true));
-        let is_person = |id| self.words[id as usize].is_full();
+        let is_person = |id| self.words[id as usize].is_a_persons(self.census.name(id));
         match look {
             Some(Look::Robot) => Role::Robot,
             Some(Look::Relay) => Role::Shared,
@@ -233,7 +249,7 @@ impl Account<'_> {
     fn says_via(&self) -> bool {
         self.ids.iter().any(|&id| self.census[id].relayed)
             && self.wrote(|id| self.census[id].relayed && !self.is_own_name(id)) * 2
-                > self.wrote(|_| true)
+                > self.wrote(|id| !self.census.name(id).is_empty())
     }
 
     /// How many unrelated people, up to two, write most of its mail under names that it was not
@@ -268,7 +284,8 @@ impl Account<'_> {
         }
         let is_person = |&id: &Id| {
             let name = &self.words[id as usize];
-            name.is_full() && !name.iter().any(|word| list_words.contains(word))
+            name.is_a_persons(self.census.name(id))
+                && !name.iter().any(|word| list_words.contains(word))
         };
         let named: Vec<_> = self.ids.iter().copied().filter(is_person).collect();
         let writers: HashSet<_> =

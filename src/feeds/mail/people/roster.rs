@@ -30,14 +30,36 @@ pub struct Roster {
     pub census: Census,
     senders: HashMap<Box<[u8]>, Option<Entry>>,
     recipients: HashMap<(Name, Name), Option<Entry>>,
-    /// Digests of mails' ids, each with its author, at a place that the digest gives.
-    recent: Vec<(u32, Id)>,
+    recent: Recent,
+}
+
+/// The authors of recent mails, by the digests of their ids. A mail takes the place of an older one.
+#[derive(Debug)]
+struct Recent(Vec<(u32, Id)>);
+
+impl Recent {
+    fn author(&self, digest: u64) -> Option<Id> {
+        let (check, author) = self.0[digest as usize % RECENT];
+        (check == (digest >> 32) as u32).then_some(author)
+    }
+
+    fn add(&mut self, digest: u64, author: Id) {
+        self.0[digest as usize % RECENT] = ((digest >> 32) as u32, author);
+    }
 }
 
 impl Roster {
     pub fn new(census: Census) -> Self {
         let (senders, recipients) = Default::default();
-        Self { census, senders, recipients, recent: vec![(0, 0); RECENT] }
+        let mut recent = Recent(vec![(0, 0); RECENT]);
+        for id in census.ids() {
+            census[id]
+                .threads
+                .iter()
+                .filter(|&&digest| digest != 0)
+                .for_each(|&digest| recent.add(digest, id));
+        }
+        Self { census, senders, recipients, recent }
     }
 
     /// What From says.
@@ -72,11 +94,8 @@ impl Roster {
         &mut self,
         headers: &Headers<'_>,
         from: Entry,
-        is_list: impl Fn(&str) -> bool,
+        is_go_between: impl Fn(&str) -> bool,
     ) -> Id {
-        let is_go_between = |address: &str| {
-            is_list(address) || matches!(look(address), Some(Look::Relay | Look::ListHost))
-        };
         let may_be_elsewhere =
             || from.quoted.is_some() || AUTHOR_FIELDS.iter().any(|field| headers.has(field));
         if !(from.relayed || may_be_elsewhere() && is_go_between(self.census.address(from.id))) {
@@ -99,40 +118,45 @@ impl Roster {
         match address.map(|address| Signature { address: address.into(), name: name.into() }) {
             Some(signature) => self.census.enter(signature),
             None => {
-                self.census[from.id].relayed |= from.relayed;
+                if from.relayed && !self.census[from.id].relayed {
+                    self.census.edit(from.id).relayed = true;
+                }
                 from.id
             }
         }
     }
 
-    /// Counts a mail that has not been counted before.
-    pub fn count(&mut self, mail: &Message, headers: &Headers<'_>) {
-        let place = |id: &str| {
-            let digest = xxh3_64(id.as_bytes());
-            (digest as usize % RECENT, (digest >> 32) as u32)
-        };
-        let author_of = |parent: &String| {
-            let (at, digest) = place(parent);
-            Some(self.recent[at]).filter(|recent| recent.0 == digest).map(|recent| recent.1)
-        };
-        let (opens, answers) = match mail.ancestors.first().map(author_of) {
+    /// Counts a mail, unless it has been counted. One that is not new to the ledger may have been
+    /// sent by a release that kept no census.
+    pub fn count(&mut self, mail: &Message, headers: &Headers<'_>, is_new: bool) {
+        let digest = xxh3_64(mail.id.as_bytes());
+        let is_copy = !is_new && self.recent.author(digest).is_some();
+        self.recent.add(digest, mail.author);
+        if is_copy || !self.census.admits(mail.author, mail.time) {
+            return;
+        }
+        let parent = mail.ancestors.first().map(|id| self.recent.author(xxh3_64(id.as_bytes())));
+        let (opens, answers) = match parent {
             Some(Some(author)) if author == mail.author => (false, false),
             Some(author) => {
-                author.into_iter().for_each(|author| self.census[author].drew += 1);
+                author.into_iter().for_each(|author| self.census.edit(author).drew += 1);
                 (false, true)
             }
             // Some mail programs mark an answer in the subject alone.
             None if is_answer(&headers.text("subject")) => (false, true),
             None => (true, false),
         };
-        let (at, digest) = place(&mail.id);
-        self.recent[at] = (digest, mail.author);
-        let author = &mut self.census[mail.author];
+        let author = self.census.edit(mail.author);
         author.wrote += 1;
-        author.opened += u32::from(opens);
         author.answered += u32::from(answers);
-        for &recipient in &mail.recipients {
-            self.census[recipient].received += 1;
+        if opens {
+            author.opened += 1;
+            author.threads.rotate_right(1);
+            author.threads[0] = digest;
+        }
+        // Newsletters do not make a list of their reader.
+        for &recipient in mail.recipients.iter().filter(|_| !mail.bulk) {
+            self.census.edit(recipient).received += 1;
             if opens || mail.recipients.len() == 1 {
                 self.census.add_writer(recipient, mail.author);
             }

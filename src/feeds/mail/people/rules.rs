@@ -128,7 +128,7 @@ const LOOKS: [(Look, &str); 10] = [
     (Look::Relay, r"^dmarc[-_.]?no-?reply"),
     (Look::Robot, r"^(?:[^@]*[-_.])?(?:no[-_]?reply|do[-_]?not[-_]?reply)(?:[-_.+][^@]*)?@"),
     (Look::Robot, r"^(?:mailer-daemon|mailman-owner|notifications|syzbot|buildbot|dependabot|bugzilla-daemon)[+@]"),
-    (Look::Robot, r"^(?:[^@]*[-_])?(?:bot|robot)[0-9]*[-_+@]"),
+    (Look::Robot, r"^(?:[^@.]*[-_])?(?:bot|robot)[0-9]*[-_+@]"),
     (Look::Disposable, r"^[^@]*(?:bounces?[-+_]|[0-9a-f]{20})"),
     (Look::ListHost, r"@(?:.*\.)?(?:lists|listserv|mailman|vger)\.|@(?:.*\.)?(?:googlegroups\.com|groups\.io|freelists\.org|yahoogroups\.com)$"),
     (Look::Commits, r"^(?:git|svn|cvs|hg|commits?)@"),

@@ -24,7 +24,7 @@ pub fn join(persons: &mut Persons<'_>, census: &Census, words: &[Words], ids: &[
     let address = |id| Address::of(census.address(id));
     let (scrambled, plain): (Vec<Id>, Vec<Id>) =
         ids.iter().partition(|&&id| address(id).is_scrambled());
-    persons.join_by(plain.iter().map(|&id| (census.address(id), id)), Reason::Mailbox);
+    persons.join_by(&plain, |id| Some(census.address(id)), Reason::Mailbox);
 
     let mut join_alike = |mut alike: smallvec::SmallVec<Id, 4>, reason| {
         // Each looks for its person among those before it, so the best known come first.
