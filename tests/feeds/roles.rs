@@ -15,24 +15,27 @@ fn last_targets(run: &Run) -> Vec<&str> {
 
 #[test]
 fn an_address_that_many_write_to_and_that_never_writes_is_a_list() {
-    let to = "To: hub@x.org, Bo Li <b1@x.org>, nameless@gmail.com, cy@x.org";
+    let to = "To: hub@x.org, Bo Li <b1@x.org>, nameless@gmail.com, di.lee@x.org, cy@x.org";
     let with = |people| {
         read([mail(0, "cy@x.org", "").replace("m0@", "own@")].into_iter().chain(posts(people, to)))
     };
-    assert_eq!(last_targets(&with(3)), ["hub@x.org", "b1@x.org", "nameless@gmail.com", "cy@x.org"]);
+    assert_eq!(
+        last_targets(&with(3)),
+        ["hub@x.org", "b1@x.org", "nameless@gmail.com", "di.lee@x.org", "cy@x.org"]
+    );
     let run = with(4);
-    assert_eq!(run.items[1].targets(), ["b1@x.org", "nameless@gmail.com", "cy@x.org"]);
+    assert_eq!(
+        run.items[1].targets(),
+        ["b1@x.org", "nameless@gmail.com", "di.lee@x.org", "cy@x.org"]
+    );
     assert!(run.log.contains("taken for lists: hub@x.org\n"), "{}", run.log);
 }
 
 #[test]
-fn an_address_that_replies_only_copy_is_a_list_if_it_is_called_like_one() {
-    let cc = "Cc: quiet@y.org, ops-team@y.org, zeta-gpu@y.org, \
+fn a_silent_address_is_a_list_at_once_if_it_is_called_like_one() {
+    let cc = "Cc: quiet@y.org, team@y.org, ops-team@y.org, zeta-gpu@y.org, Ann Hall <hall-dev@y.org>, \
               zeta-a@lists.y.org, zeta-b@lists.y.org, zeta-c@googlegroups.com";
-    assert_eq!(
-        last_targets(&read(posts(6, &format!("In-Reply-To: <m@x>\n{cc}")))),
-        ["quiet@y.org"]
-    );
+    assert_eq!(last_targets(&read(posts(1, cc))), ["quiet@y.org", "team@y.org", "hall-dev@y.org"]);
 }
 
 #[test]

@@ -43,7 +43,7 @@ pub struct Profile {
     pub drew: u32,
     /// Mails that have it in To or Cc.
     pub received: u32,
-    /// Digests of the first few addresses that wrote to it of their own accord.
+    /// Digests of the first few addresses that wrote to it.
     pub writers: SmallVec<u32, LIST_WRITERS>,
     /// Digests of the ids of the last mails that it opened threads with.
     pub threads: [u64; LATEST_THREADS],
@@ -154,7 +154,7 @@ impl Census {
         (self.total(ids, |profile| profile.wrote), self.total(ids, |profile| profile.received))
     }
 
-    /// `writer` wrote to `recipient`, and not because a reply copied it in.
+    /// Notes that `writer` wrote to `recipient`.
     pub fn add_writer(&mut self, recipient: Id, writer: Id) {
         if self[recipient].writers.len() < LIST_WRITERS {
             let digest = xxh3_64(self.address(writer).as_bytes()) as u32;

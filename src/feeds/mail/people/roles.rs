@@ -13,8 +13,8 @@ use crate::config::feeds::Mail;
 use crate::feeds::Ledger;
 use crate::feeds::key::Key;
 
-/// How many people must write to a silent address to make it a list, or how many mails if it is
-/// called like one. The smallest working group has this many.
+/// How many people must write to a silent address to make it a list. The smallest working group
+/// has this many.
 pub const LIST_WRITERS: usize = 4;
 /// How many lists must have a word in their addresses for it to be a word for lists, as `linux` is
 /// among the kernel's. Two may share one by chance.
@@ -231,7 +231,7 @@ impl Account<'_> {
             Some(Look::Robot) => Role::Robot,
             Some(Look::Relay) => Role::Shared,
             Some(Look::ListHost) if wrote == 0 || self.strangers(look) > 0 => Role::List,
-            _ if self.wrote(|id| is_robots_name(self.census.name(id))) * 2 > wrote => Role::Robot,
+            _ if self.is_called_a_robot() => Role::Robot,
             _ if self.strangers(look) > 1 || self.says_via() => Role::Shared,
             Some(Look::Job) if !self.ids.iter().copied().any(is_person) => Role::Robot,
             _ => Role::Person,
@@ -273,26 +273,42 @@ impl Account<'_> {
         1 + usize::from(names.any(unrelated))
     }
 
-    /// Whether many write to it, it never writes, and they do not take it for a person.
+    /// Whether it never writes, nobody takes it for a person, and it is called like a list or many
+    /// write to it.
     fn acts_like_a_list(&self, list_words: &HashSet<&str>) -> bool {
-        let received = |ids| self.census.total(ids, |profile| profile.received);
-        if received(self.ids) < LIST_WRITERS as u64
-            || self.wrote(|_| true) > 0
-            || look(self.address()) == Some(Look::Private)
-        {
+        let (address, local) = (self.address(), Address::of(self.address()).local);
+        if self.wrote(|_| true) > 0 || look(address) == Some(Look::Private) {
             return false;
         }
-        let is_person = |&id: &Id| {
-            let name = &self.words[id as usize];
-            name.is_a_persons(self.census.name(id))
-                && !name.iter().any(|word| list_words.contains(word))
-        };
-        let named: Vec<_> = self.ids.iter().copied().filter(is_person).collect();
+        let has_list_word = local_words(address).any(|word| list_words.contains(word));
         let writers: HashSet<_> =
             self.ids.iter().flat_map(|&id| &self.census[id].writers).collect();
-        received(&named) * NAMED_ONE_IN < received(self.ids)
-            && !named.iter().any(|&id| self.is_own_name(id))
-            && (writers.len() >= LIST_WRITERS
-                || local_words(self.address()).any(|word| list_words.contains(word)))
+        let has_many_writers = writers.len() >= LIST_WRITERS;
+        // `team@` alone may be someone's desk, and `ana.ruiz@` is someone's name.
+        let is_called_so = has_list_word && (has_many_writers || !LIST_WORDS.contains(&local));
+        (is_called_so || has_many_writers && !local.contains('.')) && !self.is_named(list_words)
+    }
+
+    /// Whether those who write to it give it a person's name: often, or one that it was made from.
+    fn is_named(&self, list_words: &HashSet<&str>) -> bool {
+        let is_person = |&id: &Id| {
+            let (name, words) = (self.census.name(id), &self.words[id as usize]);
+            words.is_a_persons(name)
+                && !words.iter().any(|word| list_words.contains(word))
+                && name.replace(' ', "-") != Address::of(self.address()).local
+        };
+        let named: Vec<_> = self.ids.iter().copied().filter(is_person).collect();
+        let received = |ids| self.census.total(ids, |profile| profile.received);
+        received(&named) * NAMED_ONE_IN >= received(self.ids)
+            || named.iter().any(|&id| self.is_own_name(id))
+    }
+
+    /// Whether it mostly goes by a program's name: in its own mail or, with none, in that of others.
+    fn is_called_a_robot(&self) -> bool {
+        let named = self.ids.iter().copied().filter(|&id| is_robots_name(self.census.name(id)));
+        match (self.census.activity(&named.collect::<Vec<_>>()), self.census.activity(self.ids)) {
+            ((_, so_called), (0, received)) => so_called * 2 > received,
+            ((so_called, _), (wrote, _)) => so_called * 2 > wrote,
+        }
     }
 }

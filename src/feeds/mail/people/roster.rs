@@ -157,9 +157,7 @@ impl Roster {
         // Newsletters do not make a list of their reader.
         for &recipient in mail.recipients.iter().filter(|_| !mail.bulk) {
             self.census.edit(recipient).received += 1;
-            if opens || mail.recipients.len() == 1 {
-                self.census.add_writer(recipient, mail.author);
-            }
+            self.census.add_writer(recipient, mail.author);
         }
     }
 }

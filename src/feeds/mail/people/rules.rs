@@ -130,7 +130,7 @@ const LOOKS: [(Look, &str); 10] = [
     (Look::Robot, r"^(?:mailer-daemon|mailman-owner|notifications|syzbot|buildbot|dependabot|bugzilla-daemon)[+@]"),
     (Look::Robot, r"^(?:[^@.]*[-_])?(?:bot|robot)[0-9]*[-_+@]"),
     (Look::Disposable, r"^[^@]*(?:bounces?[-+_]|[0-9a-f]{20})"),
-    (Look::ListHost, r"@(?:.*\.)?(?:lists|listserv|mailman|vger)\.|@(?:.*\.)?(?:googlegroups\.com|groups\.io|freelists\.org|yahoogroups\.com)$"),
+    (Look::ListHost, r"@(?:.*\.)?(?:lists|listserv|mailman|vger|bugs)\.|@(?:.*\.)?(?:googlegroups\.com|groups\.io|freelists\.org|yahoogroups\.com)$"),
     (Look::Commits, r"^(?:git|svn|cvs|hg|commits?)@"),
     (Look::Job, r"^(?:postmaster|mailman|majordomo|listserv|sympa|jenkins|hudson|ci|builds?|cron|nagios)[+@]"),
     (Look::Job, r"^(?:[^@]*[-_.])?(?:trac|jira|bugzilla|redmine|roundup|mantis|tracker|buildd)[-_+@]"),
@@ -150,10 +150,10 @@ pub const ROBOT_ENDINGS: [&str; 6] = [" robot", "-bot", "[bot]", "(bot)", "(jira
 
 /// Words that show a name to be no person's.
 #[rustfmt::skip]
-pub const IMPERSONAL: [&str; 38] = [
+pub const IMPERSONAL: [&str; 40] = [
     "admin", "administrator", "all", "announce", "bugs", "build", "ci", "committee", "community",
-    "delivery", "devel", "developers", "development", "discuss", "discussion", "everyone", "group",
-    "help", "list", "lists", "mail", "mailing", "maintainers", "members", "ml", "office",
+    "delivery", "department", "devel", "developers", "development", "discuss", "discussion", "everyone", "group",
+    "help", "list", "lists", "mail", "mailing", "maintainer", "maintainers", "members", "ml", "office",
     "postmaster", "project", "server", "service", "staff", "support", "system", "team", "trac",
     "tracker", "user", "users",
 ];
