@@ -35,6 +35,7 @@ fn every_disguise_of_an_address_is_undone() {
         "ana atx.org (Ana Ruiz)",
         "ana(a)x.org",
         "Ana Ruiz ana@x.org",
+        "Ana (ana@x.org)",
         "Ana Ruiz <ana at x.org>",
         "Ana Ruiz\" <ana@x.org (Ana Ruiz)",
         "Ana Ruiz <ana@x.org> (Bo Li)",

@@ -123,7 +123,6 @@ impl<'o, 's> Mailroom<'o, 's> {
     pub fn send(&mut self) -> anyhow::Result<()> {
         // Who is who is on disk first, so that what a crash makes go again goes the same.
         self.people.decide(self.outlet)?;
-        self.outlet.commit()?;
         std::mem::take(&mut self.round).drain(|bytes| {
             let mail: Message = postcard::from_bytes(bytes)?;
             let key = mail_key(&mail.id);

@@ -18,7 +18,7 @@ pub fn read(written: &str) -> Option<Name> {
     let text = if is_plain { text.into() } else { rewrite(&text, &DISGUISES) };
     let Address { local, host, .. } = Address::of(&text);
     let quoted = local.starts_with('"') && local.ends_with('"');
-    let one_word = |part: &str| !part.is_empty() && !part.contains([' ', ',', '<', '>']);
+    let one_word = |part: &str| !part.is_empty() && !part.contains([' ', ',', '<', '>', '(', ')']);
     let sound = (quoted || one_word(local)) && one_word(host) && !text.contains(char::is_control);
     (sound && text.len() <= MAX_BYTES).then(|| text.into())
 }

@@ -11,13 +11,16 @@ use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::roles::{LIST_WRITERS, Role};
-use crate::feeds::Ledger;
 use crate::feeds::key::Key;
+use crate::feeds::{Ledger, Outlet};
 use crate::model::{Name, Timestamp};
 
 /// How many of the threads that a signature has opened are remembered, for the answers that they
 /// draw in a later run. People mostly get their answer before they ask again.
 const LATEST_THREADS: usize = 2;
+
+/// How many profiles go into one commit, which is held in memory twice.
+const SAVED_AT_ONCE: usize = 10_000;
 
 /// A signature's place in the census, for as long as the process runs.
 pub type Id = u32;
@@ -83,15 +86,20 @@ impl Census {
         Ok(())
     }
 
-    /// Hands the ledger what has changed.
-    pub fn save(&mut self, ledger: &mut Ledger) {
-        for (signature, profile) in self.0.iter_mut().filter(|(_, profile)| profile.unsaved) {
+    /// Commits what has changed to the outlet's ledger.
+    pub fn save(&mut self, outlet: &mut Outlet<'_>) -> anyhow::Result<()> {
+        let unsaved = self.0.iter_mut().filter(|(_, profile)| profile.unsaved);
+        for (count, (signature, profile)) in (1_usize..).zip(unsaved) {
             (profile.counted, profile.unsaved) = (profile.counting.or(profile.counted), false);
-            ledger.put_dossier(|| {
+            outlet.ledger.put_dossier(|| {
                 let json = serde_json::to_string(&(signature, profile)).expect("it is plain data");
                 (Key::of([&signature.address, &signature.name]), json)
             });
+            if count.is_multiple_of(SAVED_AT_ONCE) {
+                outlet.commit()?;
+            }
         }
+        outlet.commit()
     }
 
     /// Whether anything has been counted since it was saved.

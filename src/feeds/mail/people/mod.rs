@@ -113,7 +113,7 @@ impl People {
         self.roster.count(mail, headers, is_new);
     }
 
-    /// Decides on all that was observed, logs what is new, and hands it to the ledger.
+    /// Decides on all that was observed, logs what is new, and commits it to the ledger.
     pub fn decide(&mut self, outlet: &mut Outlet<'_>) -> anyhow::Result<()> {
         let census = &mut self.roster.census;
         if !self.fresh && !census.has_changed() {
@@ -138,8 +138,7 @@ impl People {
                 (profile.role, profile.actor) = (Some(role), actor);
             }
         }
-        census.save(&mut outlet.ledger);
-        Ok(())
+        census.save(outlet)
     }
 
     /// The actor who wrote a mail, or why it is left out.

@@ -6,12 +6,13 @@
 use std::fmt;
 
 use foldhash::{HashMap, HashMapExt};
+use smallvec::SmallVec;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::address::{Address, skeleton};
 use super::census::{Census, Id, group};
 use super::name::Words;
 use super::persons::Persons;
-use crate::model::Name;
 
 /// Two are joined if strangers would look so alike less often than this. It is a tenth of the
 /// error that is bearable, since the parts of a name, a host and a handle are not independent.
@@ -61,13 +62,20 @@ impl fmt::Display for Pair {
     }
 }
 
+type Digests = SmallVec<u64, 2>;
+
+/// Stands for a handle or a host, scrambled or not.
+fn digest(text: &str) -> u64 {
+    xxh3_64(skeleton(text).as_bytes())
+}
+
 /// A person who has written.
 struct Writer {
     mails: u64,
     converses: bool,
-    handles: Vec<Name>,
+    handles: Digests,
     /// Its hosts and the domains above them, short of the last label.
-    hosts: Vec<Name>,
+    hosts: Digests,
 }
 
 /// How many writers have each trait.
@@ -76,8 +84,8 @@ struct Population {
     writers: Vec<Writer>,
     /// Every writer's count of mails, in order.
     mails: Vec<u64>,
-    handles: HashMap<Name, u32>,
-    hosts: HashMap<Name, u32>,
+    handles: HashMap<u64, u32>,
+    hosts: HashMap<u64, u32>,
 }
 
 /// Every pair of persons among `ids` who write under the same full name. `has_address` is false
@@ -137,20 +145,19 @@ impl Population {
         converses: bool,
         addresses: impl Iterator<Item = Address<'a>>,
     ) {
-        let mut writer = Writer { mails, converses, handles: Vec::new(), hosts: Vec::new() };
+        let mut writer =
+            Writer { mails, converses, handles: Digests::new(), hosts: Digests::new() };
         for Address { local, host, .. } in addresses {
             let above = host.match_indices('.').map(|(dot, _)| &host[dot + 1..]);
-            writer
-                .hosts
-                .extend(above.filter(|host| host.contains('.')).chain([host]).map(skeleton));
-            writer.handles.push(skeleton(local));
+            writer.hosts.extend(above.filter(|host| host.contains('.')).chain([host]).map(digest));
+            writer.handles.push(digest(local));
         }
         for (own, counts) in
             [(&mut writer.handles, &mut self.handles), (&mut writer.hosts, &mut self.hosts)]
         {
             own.sort_unstable();
             own.dedup();
-            own.iter().for_each(|text| *counts.entry(text.clone()).or_default() += 1);
+            own.iter().for_each(|&digest| *counts.entry(digest).or_default() += 1);
         }
         self.mails.push(mails);
         self.writers.push(writer);
@@ -158,7 +165,7 @@ impl Population {
 
     fn clue(&self, a: &Writer, b: &Writer, own_handle: bool) -> Option<(&'static str, f64)> {
         let share = |count: usize| count as f64 / self.writers.len() as f64;
-        let rarest = |ours: &[Name], theirs: &[Name], counts: &HashMap<Name, u32>| {
+        let rarest = |ours: &[u64], theirs: &[u64], counts: &HashMap<u64, u32>| {
             let both = ours.iter().filter(|text| theirs.binary_search(text).is_ok());
             both.map(|text| counts[text] as usize).min().map(share)
         };

@@ -2,6 +2,7 @@
 
 use compact_str::format_compact;
 use foldhash::HashSet;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::address::Address;
 use super::census::{Id, group};
@@ -11,7 +12,8 @@ use crate::model::Name;
 pub struct Naming<'f> {
     facts: &'f Facts<'f>,
     sent: HashSet<&'f str>,
-    taken: HashSet<Name>,
+    /// The digests of the names that have been chosen.
+    taken: HashSet<u64>,
     /// Persons whom the alias table would rename, each with the name that stays.
     pub unrenamed: Vec<(Name, Name)>,
 }
@@ -29,8 +31,12 @@ impl<'f> Naming<'f> {
         if let Some(alias) = alias.filter(|&alias| alias != actor) {
             self.unrenamed.push((alias.into(), actor.clone()));
         }
-        self.taken.insert(actor.clone());
+        self.taken.insert(xxh3_64(actor.as_bytes()));
         actor
+    }
+
+    fn is_taken(&self, name: &str) -> bool {
+        self.taken.contains(&xxh3_64(name.as_bytes()))
     }
 
     /// The busiest name that the person was sent under, unless it is now someone else's.
@@ -38,8 +44,7 @@ impl<'f> Naming<'f> {
         let facts = self.facts;
         let sent = group(set.iter().filter_map(|&id| Some((facts.sent_as(id)?, id))));
         let is_ours = |name| {
-            !self.taken.contains(name)
-                && (facts.alias)(name).is_none_or(|person| Some(person) == alias)
+            !self.is_taken(name) && (facts.alias)(name).is_none_or(|person| Some(person) == alias)
         };
         let ours = sent.into_iter().rev().filter(|&(name, _)| is_ours(name));
         ours.max_by_key(|(_, ids)| facts.census.activity(ids)).map(|(name, _)| name)
@@ -57,7 +62,7 @@ impl<'f> Naming<'f> {
         // Two people's addresses may be scrambled alike.
         let name = Some(facts.census.name(ids[0])).filter(|name| !name.is_empty());
         let signed = format_compact!("{} via {label}", name.unwrap_or("someone"));
-        let is_free = |name: &Name| !self.taken.contains(name) && !self.sent.contains(&**name);
+        let is_free = |name: &Name| !self.is_taken(name) && !self.sent.contains(&**name);
         alias.map(Name::from).into_iter().chain([label]).find(is_free).unwrap_or(signed)
     }
 }

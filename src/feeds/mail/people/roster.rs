@@ -12,7 +12,7 @@ use crate::feeds::mail::message::Message;
 use crate::model::Name;
 
 /// How many spellings are remembered, to spare reading each again. They take some 100 bytes each.
-const SPELLINGS: usize = 1 << 16;
+const SPELLINGS: usize = 1 << 15;
 /// Of about how many of the latest mails the author is at hand. Nearly all answers come sooner.
 const RECENT: usize = 1 << 17;
 

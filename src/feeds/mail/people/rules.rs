@@ -14,6 +14,8 @@ pub static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r#"^((?:"[^"]*"|[^<])*)<(?<address>[^<>(]+)"#,
         // `ana@x.org (Ana)`
         r"^(?<address>[^(]+) \((.*)\)$",
+        // `Ana (ana@x.org)`
+        r"^([^(]*) \((?<address>[^ ]+@[^ ]+)\)$",
         // `ana@x.org, bo@x.org`, of which the first wrote it, and `ana@x.org`.
         r"^(?<address>[^,]+)()(?:,|$)",
         // `Ana ana@x.org`
