@@ -5,7 +5,7 @@
 
 use super::Engine;
 use super::links::CO_APPEARANCES;
-use crate::model::{Membership, Output, Record, spilled};
+use crate::model::{End, Membership, Output, Record, spilled};
 
 /// An engine that holds nothing.
 const EMPTY: u64 = 2 << 10;
@@ -86,14 +86,14 @@ impl Engine {
         let time = self.stats.time.unwrap_or_default();
         out.extend(actors.ids().filter(|&id| self.register.label(id).is_some()).map(|id| {
             let (actor, feed) = (actors[id].name.clone(), feed.clone());
-            Output::Membership(Membership { actor, feed, community: None, time })
+            Output::Membership(Membership { actor, feed, time, ..Membership::default() })
         }));
         let communities = self.register.clusters().filter_map(|cluster| self.register.get(cluster));
         out.extend(communities.map(|of| Output::Ended {
             feed: feed.clone(),
             community: of.id,
             time,
-            heir: None,
+            end: End::Faded,
         }));
     }
 

@@ -30,7 +30,13 @@ impl Engine {
         if community != self.register.label(actor) {
             self.register.relabel(actor, community);
             let (actor, feed) = (self.network.graph.actors[actor].name.clone(), self.feed.clone());
-            out.push(Output::Membership(Membership { actor, feed, community, time }));
+            out.push(Output::Membership(Membership {
+                actor,
+                feed,
+                community,
+                time,
+                ..Membership::default()
+            }));
         }
     }
 
@@ -71,6 +77,7 @@ impl Engine {
             members: describe::names(&self.network.graph, members, MEMBER_CAP),
             since: community.since,
             measures: new.measures,
+            ..Community::default()
         })));
     }
 }

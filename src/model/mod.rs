@@ -1,16 +1,22 @@
 //! Plain values that every other module speaks in.
 
+mod lineage;
+mod meaning;
 mod measures;
 mod output;
+mod pulse;
 mod record;
 mod time;
 mod watermark;
 
+pub use lineage::{End, Origin};
+pub use meaning::{Theme, Thread};
 pub use measures::Measures;
 pub use output::{
     Community, CommunityId, Event, EventKind, Evidence, LinkCounts, MEMBER_CAP, Membership, Output,
-    Part, Tie,
+    Part, Share, Tie,
 };
+pub use pulse::{Pulse, Watch};
 pub use record::{Name, Reason, Record, Text, name_bytes, spilled};
 pub use time::{Span, SpanError, Timestamp};
 pub use watermark::Watermark;

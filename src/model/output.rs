@@ -1,18 +1,30 @@
 //! What comes out. These types are the published records, field for field.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Measures, Name, Timestamp, name_bytes, spilled};
+use super::{End, Measures, Name, Origin, Pulse, Theme, Thread, Timestamp, name_bytes, spilled};
 
 /// The most members that one record lists.
 pub const MEMBER_CAP: usize = 1_000;
 
 /// A community's lasting identity within its feed. It is never reused.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
 )]
 pub struct CommunityId(pub u64);
 
@@ -37,11 +49,13 @@ pub enum Output {
         community: CommunityId,
         /// When this was decided.
         time: Timestamp,
-        /// The community that took in most of its members, if one did.
-        heir: Option<CommunityId>,
+        /// What became of it.
+        end: End,
     },
     /// An actor joined, changed or left a community.
     Membership(Membership),
+    /// How a step went, just before it closes. This is not published.
+    Pulse(Box<Pulse>),
     /// A step closed, and all that it led to has been said. This is not published.
     StepClosed {
         /// Its feed, if that has a name.
@@ -65,6 +79,7 @@ impl Output {
             Self::Event(event) => event.feed.as_ref(),
             Self::Community(community) => community.feed.as_ref(),
             Self::Membership(membership) => membership.feed.as_ref(),
+            Self::Pulse(pulse) => pulse.feed.as_ref(),
             Self::Ended { feed, .. }
             | Self::StepClosed { feed, .. }
             | Self::Dropped { feed, .. } => feed.as_ref(),
@@ -77,7 +92,8 @@ impl Output {
         own + match self {
             Self::Event(event) => event.bytes(),
             Self::Community(of) => size_of::<Community>() as u64 + name_bytes(&of.members),
-            Self::Membership(membership) => spilled(&membership.actor),
+            Self::Membership(of) => spilled(&of.actor) + size_of_val(&*of.also) as u64,
+            Self::Pulse(pulse) => pulse.bytes(),
             _ => 0,
         }
     }
@@ -160,6 +176,9 @@ pub struct Event {
     pub confidence: f64,
     /// Why it was decided.
     pub evidence: Evidence,
+    /// How its foremost actors are shown, where the input says so.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub names: BTreeMap<Name, Name>,
 }
 
 impl Event {
@@ -178,10 +197,13 @@ impl Event {
 }
 
 /// A community on one side of an event.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Part {
     /// Its id.
     pub community: CommunityId,
+    /// What it is about, in a short phrase, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// How many members it has.
     pub size: u32,
     /// Up to 1,000 of them, most active first.
@@ -189,7 +211,7 @@ pub struct Part {
 }
 
 /// The links behind an event.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     /// The start of the step in which the change began.
     pub began: Timestamp,
@@ -201,6 +223,9 @@ pub struct Evidence {
     pub carriers: Vec<Name>,
     /// The strongest ties among the most active members, enough for a small drawing.
     pub ties: Vec<Tie>,
+    /// A few threads or posts that show the change, if the input describes them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub threads: Vec<Thread>,
 }
 
 /// Contacts over some steps. A pair's links in quick succession count once.
@@ -228,7 +253,7 @@ pub struct Tie {
 }
 
 /// A community as it stands.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Community {
     /// Its id.
     pub community: CommunityId,
@@ -243,21 +268,51 @@ pub struct Community {
     pub members: Vec<Name>,
     /// When it was first published.
     pub since: Timestamp,
+    /// Where it came from.
+    #[serde(default)]
+    pub origin: Origin,
+    /// The community that most of its first members came from, if it forked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<CommunityId>,
+    /// What it is about, in a short phrase, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// What the label is made from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub about: Option<Theme>,
+    /// How its foremost members are shown, where the input says so.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub names: BTreeMap<Name, Name>,
     /// NA, SC and HI over the links that it remembers.
     #[serde(flatten)]
     pub measures: Measures,
 }
 
 /// Where an actor now belongs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Membership {
     /// Who.
     pub actor: Name,
+    /// How the actor is shown, if the input says so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<Name>,
     /// The feed, if it has a name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub feed: Option<Name>,
     /// Its community, or null if it left one and joined none.
     pub community: Option<CommunityId>,
+    /// Its other communities, the largest share first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<Share>,
     /// The event time at which this was decided.
     pub time: Timestamp,
+}
+
+/// A community that an actor takes part in, besides its own.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Share {
+    /// Which.
+    pub community: CommunityId,
+    /// The share of the actor's recent contacts that fall there, from 0 to 1.
+    pub share: f64,
 }

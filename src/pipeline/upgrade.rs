@@ -12,7 +12,7 @@ use super::ports::StateLog;
 use super::state::Saved;
 use crate::engine::{Published, Stats};
 use crate::intake::Effects;
-use crate::model::{Community, CommunityId, Event, Membership, Name, Output, Timestamp};
+use crate::model::{Community, CommunityId, End, Event, Membership, Name, Output, Timestamp};
 use crate::wire::{Message, Topic, parse_key};
 
 /// What is read back of one feed.
@@ -132,7 +132,7 @@ impl Feed {
                 record.map_or_else(|| self.ending(id), |record| Output::Community(record.into()))
             }
             _ => {
-                let gone = Membership { actor: key, feed, community: None, time };
+                let gone = Membership { actor: key, feed, time, ..Membership::default() };
                 let membership = value.map_or(Ok(gone), serde_json::from_slice).ok()?;
                 self.published.memberships.insert(membership.actor.clone(), membership.community);
                 Output::Membership(membership)
@@ -156,8 +156,10 @@ impl Feed {
         };
         let event = self.published.events.iter().rfind(ends);
         let heir = event.and_then(|event| event.after.first()).map(|part| part.community);
+        let end =
+            heir.map_or(if event.is_some() { End::Dissolved } else { End::Faded }, End::Joined);
         let time = event.map_or(Timestamp::MAX, |event| event.time);
-        Output::Ended { feed: self.name.clone(), community, time, heir }
+        Output::Ended { feed: self.name.clone(), community, time, end }
     }
 
     fn date_tombstones(&mut self, when: Timestamp) {
@@ -184,6 +186,7 @@ fn time_of(output: &Output) -> Timestamp {
         Output::Community(community) => community.time,
         Output::Membership(membership) => membership.time,
         Output::Ended { time, .. } | Output::StepClosed { time, .. } => *time,
+        Output::Pulse(pulse) => pulse.time,
         Output::Dropped { .. } => Timestamp::MAX,
     }
 }

@@ -91,7 +91,8 @@ impl History {
         match output {
             Output::Event(event) => self.events.push_back(event.into()),
             Output::Community(community) => self.describe(*community),
-            Output::Ended { community, time, heir, .. } => self.end(community, time, heir),
+            Output::Ended { community, time, end, .. } => self.end(community, time, end.heir()),
+            Output::Pulse(_) => {}
             Output::Membership(membership) => self.relocate(membership),
             Output::StepClosed { time, .. } => self.close_step(time),
             Output::Dropped { .. } => *self = Self::default(),

@@ -3,7 +3,7 @@
 use super::History;
 
 /// Changes whenever the stored form of a [`History`] does.
-const VERSION: u8 = 1;
+const VERSION: u8 = 2;
 
 /// Bytes that [`View::restore`](super::View::restore) cannot use.
 #[derive(Debug, thiserror::Error)]
@@ -29,28 +29,25 @@ pub(super) fn decode(bytes: &[u8]) -> Result<History, RestoreError> {
     Ok(history)
 }
 
-/// Events as tuples. Their own form leaves out an absent feed, which postcard cannot read back.
+/// Events as JSON. They leave out absent fields, which postcard cannot read back.
 pub(super) mod events {
     use std::collections::VecDeque;
     use std::sync::Arc;
 
-    use serde::{Deserialize, Deserializer, Serializer};
+    use serde::{Deserialize, Deserializer, Serializer, de};
 
     use crate::model::Event;
 
     type Events = VecDeque<Arc<Event>>;
 
     pub fn serialize<S: Serializer>(events: &Events, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_seq(events.iter().map(|event| {
-            let Event { id, seq, feed, kind, time, before, after, confidence, evidence } = &**event;
-            (id, seq, feed, kind, time, before, after, confidence, evidence)
-        }))
+        to.collect_seq(
+            events.iter().map(|event| serde_json::to_string(event).expect("it is plain data")),
+        )
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Events, D::Error> {
-        let event = |(id, seq, feed, kind, time, before, after, confidence, evidence)| {
-            Arc::new(Event { id, seq, feed, kind, time, before, after, confidence, evidence })
-        };
-        Ok(Vec::deserialize(from)?.into_iter().map(event).collect())
+        let texts = Vec::<String>::deserialize(from)?;
+        texts.iter().map(|json| serde_json::from_str(json).map_err(de::Error::custom)).collect()
     }
 }

@@ -83,7 +83,11 @@ pub(super) struct Brief<'a> {
 
 impl<'a> Brief<'a> {
     pub fn new(event: &'a Event) -> Self {
-        let trim = |part: &Part| Part { members: first(&part.members, LEADERS).into(), ..*part };
+        let trim = |part: &Part| Part {
+            members: first(&part.members, LEADERS).into(),
+            label: part.label.clone(),
+            ..*part
+        };
         Self {
             id: &event.id,
             seq: event.seq,

@@ -45,7 +45,7 @@ impl Topic {
             Output::Event(_) => Some(Self::Events),
             Output::Community(_) | Output::Ended { .. } => Some(Self::Communities),
             Output::Membership(_) => Some(Self::Memberships),
-            Output::StepClosed { .. } | Output::Dropped { .. } => None,
+            Output::Pulse(_) | Output::StepClosed { .. } | Output::Dropped { .. } => None,
         }
     }
 }
@@ -71,7 +71,7 @@ impl Message {
             Output::Community(community) => (Some(by_id(community.community)), true),
             Output::Ended { community, .. } => (Some(by_id(*community)), false),
             Output::Membership(of) => (Some(key(feed, &of.actor)), of.community.is_some()),
-            Output::StepClosed { .. } | Output::Dropped { .. } => return None,
+            Output::Pulse(_) | Output::StepClosed { .. } | Output::Dropped { .. } => return None,
         };
         let value = live.then(|| {
             let mut json = Vec::with_capacity(128);
@@ -145,6 +145,6 @@ fn append_output(output: &Output, out: &mut Vec<u8>) {
             let feed = feed.clone();
             append_json(&Ended { community, feed, time, size: 0, members: [], ended: true }, out);
         }
-        Output::StepClosed { .. } | Output::Dropped { .. } => {}
+        Output::Pulse(_) | Output::StepClosed { .. } | Output::Dropped { .. } => {}
     }
 }

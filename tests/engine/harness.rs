@@ -72,7 +72,8 @@ impl Run {
                     assert!(!self.ended.contains(&community.community), "an id was used again");
                     self.communities.insert(community.community, (**community).clone());
                 }
-                Output::Ended { community, time, heir, .. } => {
+                Output::Ended { community, time, end, .. } => {
+                    let heir = end.heir();
                     let dissolves = |event: &Event| {
                         (event.kind, event.time, event.community())
                             == (EventKind::Dissolve, *time, Some(*community))
@@ -92,6 +93,7 @@ impl Run {
                     };
                     assert_ne!(old, change.community, "a membership that did not change");
                 }
+                Output::Pulse(_) => {}
                 Output::StepClosed { .. } | Output::Dropped { .. } => {
                     assert!(self.memberships.values().all(|id| self.communities.contains_key(id)));
                 }

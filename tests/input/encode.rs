@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use eddyline::model::{CommunityId, Membership, Output, Reason, Timestamp};
+use eddyline::model::{CommunityId, End, Membership, Output, Reason, Timestamp};
 use eddyline::wire::{Fault, Message, Origin, Rejected, Topic, encode_line, key};
 use serde_json::{Value, json};
 
@@ -16,12 +16,7 @@ fn line(output: &Output) -> Value {
 
 fn membership(feed: Option<&str>, community: Option<u64>) -> Output {
     let (feed, community) = (feed.map(Into::into), community.map(CommunityId));
-    Output::Membership(Membership {
-        actor: "ana".into(),
-        feed,
-        community,
-        time: Timestamp::default(),
-    })
+    Output::Membership(Membership { actor: "ana".into(), feed, community, ..Membership::default() })
 }
 
 #[test]
@@ -42,7 +37,7 @@ fn endings_are_tombstones_in_kafka_and_lines_in_a_file() {
     assert_eq!(line(&left), json!({"actor":"ana","community":null,"time":EPOCH}));
 
     let time = Timestamp::default();
-    let ended = Output::Ended { feed: None, community: CommunityId(4), time, heir: None };
+    let ended = Output::Ended { feed: None, community: CommunityId(4), time, end: End::Faded };
     assert_eq!(Message::of(&ended), tombstone(Topic::Communities, "4"));
     assert_eq!(
         line(&ended),

@@ -5,7 +5,7 @@ use eddyline::model::{CommunityId, Event, EventKind, Evidence, LinkCounts, Part,
 /// A community whose most active members are these.
 pub fn part(id: u64, size: u32, members: &[&str]) -> Part {
     let members = members.iter().map(|&name| name.into()).collect();
-    Part { community: CommunityId(id), size, members }
+    Part { community: CommunityId(id), size, members, label: None }
 }
 
 /// An event of 2 March 2026, with the id `e<seq>`.
@@ -26,8 +26,9 @@ pub fn event(seq: u64, kind: EventKind) -> Event {
         before: LinkCounts { steps: 6, inside: 600, between: 10, feed: 9_000 },
         after: LinkCounts { steps: 2, inside: 150, between: 82, feed: 3_000 },
         carriers: vec!["gus".into()],
-        ties: Vec::new(),
+        ..Evidence::default()
     };
     let id = format!("e{seq}");
-    Event { id, seq, feed: None, kind, time, before, after, confidence: 0.99, evidence }
+    let names = Default::default();
+    Event { id, seq, names, feed: None, kind, time, before, after, confidence: 0.99, evidence }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use eddyline::model::{
-    Community, CommunityId, Event, EventKind, Evidence, LinkCounts, Measures, Membership, Name,
-    Output, Part, Tie, Timestamp,
+    Community, CommunityId, End, Event, EventKind, Evidence, LinkCounts, Measures, Membership,
+    Name, Output, Part, Tie, Timestamp,
 };
 use eddyline::view::View;
 
@@ -74,7 +74,13 @@ impl Story {
     /// Tells of one actor alone.
     pub fn place(&self, actor: &str, community: Option<u64>) {
         let (feed, community) = (self.feed.clone(), community.map(CommunityId));
-        let membership = Membership { actor: actor.into(), feed, community, time: self.now() };
+        let membership = Membership {
+            actor: actor.into(),
+            feed,
+            community,
+            time: self.now(),
+            ..Membership::default()
+        };
         self.view.apply([Output::Membership(membership)]);
     }
 
@@ -83,6 +89,7 @@ impl Story {
             community: CommunityId(id),
             size: members.len() as u32,
             members,
+            label: None,
         };
         let before: Vec<_> =
             old.iter().map(|id| part((*id, self.groups.remove(id).unwrap()))).collect();
@@ -94,20 +101,29 @@ impl Story {
         for Part { community, members, .. } in &before {
             members.iter().for_each(|actor| self.place(actor, None));
             if !self.groups.contains_key(&community.0) {
-                let heir = after.first().map(|part| part.community);
+                let end = after.first().map_or(End::Dissolved, |part| End::Joined(part.community));
                 outputs.push(Output::Ended {
                     feed: feed.clone(),
                     community: *community,
                     time,
-                    heir,
+                    end,
                 });
             }
         }
-        for Part { community, size, members } in after.clone() {
+        for Part { community, size, members, .. } in after.clone() {
             members.iter().for_each(|actor| self.place(actor, Some(community.0)));
             let measures = Measures { na: 0.75, sc: Some(0.125), hi: None };
             let feed = feed.clone();
-            let record = Community { community, feed, time, size, members, since: time, measures };
+            let record = Community {
+                community,
+                feed,
+                time,
+                size,
+                members,
+                since: time,
+                measures,
+                ..Community::default()
+            };
             outputs.push(Output::Community(record.into()));
         }
         self.seq += 1;
@@ -121,6 +137,7 @@ impl Story {
             before,
             after,
             confidence: 0.9987,
+            names: Default::default(),
         };
         outputs.push(Output::Event(event.clone().into()));
         self.view.apply(outputs);
@@ -143,5 +160,6 @@ fn evidence(parts: &[Part], began: Timestamp) -> Evidence {
         after: LinkCounts { steps: 2, inside: 110, between: 94, feed: 610 },
         carriers: parts.iter().map(|part| part.members[0].clone()).collect(),
         ties: pairs.map(tie).collect(),
+        threads: Vec::new(),
     }
 }

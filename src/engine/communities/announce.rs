@@ -52,6 +52,7 @@ impl Writer<'_> {
             after,
             confidence: self.scale.confidence(finding.score),
             evidence,
+            names: BTreeMap::new(),
         })));
     }
 
@@ -64,6 +65,7 @@ impl Writer<'_> {
     pub(super) fn part(&self, cluster: ClusterId, members: &[ActorId]) -> Part {
         Part {
             community: self.register.get(cluster).expect("only a community has events").id,
+            label: None,
             size: members.len() as u32,
             members: names(&self.network.graph, members, MEMBER_CAP),
         }
@@ -116,6 +118,7 @@ impl Writer<'_> {
             after,
             carriers,
             ties: self.ties(&ledger, &drawn, began, [before.steps, after.steps]),
+            threads: Vec::new(),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::engine::evidence::{Evidence, Ledger};
 use crate::engine::graph::{ActorId, Step};
 use crate::engine::parameters::BASE_CONTACTS;
 use crate::engine::statistics::{Finding, Scale};
-use crate::model::{CommunityId, EventKind, Name, Output, Part, Span, Timestamp};
+use crate::model::{CommunityId, End, EventKind, Name, Output, Part, Span, Timestamp};
 
 /// The ledgers of threads that have joined each community. A busy one takes them in all at once.
 type Threads = BTreeMap<ClusterId, BTreeMap<ClusterId, Ledger>>;
@@ -154,7 +154,12 @@ impl Writer<'_> {
         self.review_members(cluster);
         if community.record.is_some() {
             let (feed, time) = (self.feed.clone(), self.time);
-            self.out.push(Output::Ended { feed, community: community.id, time, heir });
+            self.out.push(Output::Ended {
+                feed,
+                community: community.id,
+                time,
+                end: heir.map_or(End::Faded, End::Joined),
+            });
         }
         Some(community)
     }
@@ -304,7 +309,7 @@ impl Writer<'_> {
         let (id, old) = (community.id, std::mem::replace(&mut community.baseline, new));
         let members = self.network.members(cluster);
         let evidence = self.evidence_against(kind, members, &old, finding);
-        let before = Part { community: id, size: old.size, members: old.members };
+        let before = Part { community: id, label: None, size: old.size, members: old.members };
         self.announce(kind, [vec![before], vec![self.part(cluster, members)]], finding, evidence);
     }
 

@@ -1,0 +1,44 @@
+//! Where a community comes from, and what becomes of it. Both go by where its members were.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::CommunityId;
+
+/// How a community began.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// No one community had most of its first members.
+    #[default]
+    Formed,
+    /// Its `parent` had.
+    Forked,
+}
+
+/// How a community ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum End {
+    /// This heir took in most of its members.
+    Joined(CommunityId),
+    /// A dissolve said that its members had stopped meeting.
+    Dissolved,
+    /// Its members drifted away, and no one community took in most of them.
+    Faded,
+}
+
+impl End {
+    /// Its name in records.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Joined(_) => "joined",
+            Self::Dissolved => "dissolved",
+            Self::Faded => "faded",
+        }
+    }
+
+    /// The community that it joined, if any.
+    pub fn heir(self) -> Option<CommunityId> {
+        if let Self::Joined(heir) = self { Some(heir) } else { None }
+    }
+}

@@ -1,0 +1,43 @@
+//! How a step went: what the page and the digest show, and nobody is paged for.
+
+use serde::{Deserialize, Serialize};
+
+use super::{CommunityId, EventKind, Name, Timestamp, name_bytes};
+
+/// One step of one feed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pulse {
+    /// The feed, if it has a name.
+    pub feed: Option<Name>,
+    /// The end of the step.
+    pub time: Timestamp,
+    /// The contacts inside each community in this step, by id. One that had none is left out.
+    pub activity: Vec<(CommunityId, u32)>,
+    /// The whole watch list as it now stands, the furthest along first.
+    pub watch: Vec<Watch>,
+}
+
+/// A change whose evidence is building, and is not yet enough for an event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Watch {
+    /// The event that it would be: a merge, a split or a dissolve.
+    pub kind: EventKind,
+    /// The community, or the two that would merge.
+    pub communities: Vec<CommunityId>,
+    /// When it seems to have begun.
+    pub began: Timestamp,
+    /// When it came on the list.
+    pub since: Timestamp,
+    /// Its score as a share of what an event needs, up to 1.
+    pub progress: f64,
+    /// For a split, the most active of those who would leave.
+    pub members: Vec<Name>,
+}
+
+impl Pulse {
+    /// Roughly the bytes that it takes.
+    pub fn bytes(&self) -> u64 {
+        let lists = size_of::<Self>() + size_of_val(&*self.activity) + size_of_val(&*self.watch);
+        lists as u64 + self.watch.iter().map(|watch| name_bytes(&watch.members)).sum::<u64>()
+    }
+}
