@@ -57,6 +57,7 @@ pub fn restore(saved: &mut Saved, log: &mut impl StateLog, view: &View) -> Resul
     let mut said = Said::default();
     if saved.format < FORMAT && !saved.journal.is_empty() {
         draft.apply(upgrade::catch_up(&mut machine, saved, log)?);
+        draft.trace_lineage();
     } else {
         // Only the last are owed. They are moved up seldom, since there may be very many.
         let set_aside = |Effects { outputs, rejected, overdue }: &mut Effects, slack: usize| {

@@ -22,7 +22,8 @@ impl Default for Allowance {
 }
 
 impl View {
-    /// Keeps about this many `bytes` of the past from now on. The largest feeds then remember fewer steps.
+    /// Keeps about this many `bytes` of the past from now on. The largest feeds then give up some
+    /// of theirs, as their [`Retention`](super::Retention) says.
     pub fn allow(&self, bytes: u64) {
         self.allowance.bytes.store(bytes, Ordering::Relaxed);
     }
@@ -43,7 +44,7 @@ impl View {
             && let Some((bytes, place)) = largest.pop()
         {
             let mut history = feeds[place].write();
-            if history.halve() {
+            if history.shed() {
                 let left = history.past_bytes();
                 total = total - bytes + left;
                 largest.push((left, place));

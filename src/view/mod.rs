@@ -6,26 +6,31 @@
 
 mod allowance;
 mod history;
+mod life;
 mod query;
+mod retention;
 mod snapshot;
+mod v1;
 
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use allowance::Allowance;
-use dashmap::DashMap;
-pub use history::{History, Life, Move, Sample};
+use dashmap::{DashMap, DashSet};
+pub use history::{History, Move};
+pub use life::{Life, Sample};
+pub use query::Period;
+pub use retention::{FINE_STEPS, MOST_STEPS, Retention};
 pub use snapshot::RestoreError;
 use tokio::sync::watch;
 
 use crate::model::{Name, Output};
 
-/// How many steps the view remembers.
-pub const HISTORY_STEPS: usize = 100;
-
-/// The recent past of every feed that this process holds. Clones share one view.
+/// The past of every feed that this process holds. Clones share one view.
 #[derive(Clone, Debug, Default)]
 pub struct View {
     feeds: Arc<DashMap<Option<Name>, Arc<Feed>>>,
+    /// Feeds that were held, and exist somewhere still. They must not pass for empty.
+    away: Arc<DashSet<Option<Name>>>,
     revision: watch::Sender<u64>,
     allowance: Arc<Allowance>,
 }
@@ -78,6 +83,7 @@ impl View {
             }
             drop(history);
             if is_dropped {
+                self.away.remove(&name);
                 self.feeds.remove(&name);
             }
             self.make_room(bytes);
@@ -112,10 +118,19 @@ impl View {
         self.announce();
     }
 
-    /// Forgets a feed, as when its shard moves to another replica.
+    /// Lets go of a feed, as when its shard is to be restored, or moves to another replica.
     pub fn remove(&self, feed: Option<&Name>) {
-        self.feeds.remove(&feed.cloned());
+        let feed = feed.cloned();
+        if self.feeds.contains_key(&feed) {
+            self.away.insert(feed.clone());
+            self.feeds.remove(&feed);
+        }
         self.announce();
+    }
+
+    /// Whether a feed that `is_meant` has been [removed](Self::remove), and is not back.
+    pub fn misses(&self, is_meant: impl Fn(Option<&Name>) -> bool) -> bool {
+        self.away.iter().any(|feed| is_meant(feed.as_ref()) && !self.feeds.contains_key(&*feed))
     }
 
     /// One feed, if it is held.

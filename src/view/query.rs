@@ -1,20 +1,70 @@
 //! What can be asked of a feed's history.
 
 use std::cmp::Reverse;
+use std::collections::vec_deque::Iter;
 use std::collections::{BinaryHeap, VecDeque};
 use std::iter;
 use std::sync::Arc;
 
-use super::{History, Life, Move};
-use crate::model::{CommunityId, Event, Name, Timestamp};
+use super::{History, Life, Move, Retention};
+use crate::model::{CommunityId, Event, Name, Part, Timestamp};
+
+/// The time after `from`, up to and including `to`. What a step leads to is dated at its end, so
+/// the period from one midnight to another holds just the days between them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Period {
+    /// Its start, which is not part of it.
+    pub from: Timestamp,
+    /// Its end, which is.
+    pub to: Timestamp,
+}
+
+impl Period {
+    /// All time.
+    pub const ALL: Self = Self { from: Timestamp::MIN, to: Timestamp::MAX };
+
+    /// Whether it holds `time`.
+    pub fn contains(self, time: Timestamp) -> bool {
+        self.from < time && time <= self.to
+    }
+
+    /// The items in it, of some that are in order of `time`.
+    fn of<T>(self, items: &VecDeque<T>, time: impl Fn(&T) -> Timestamp) -> Iter<'_, T> {
+        let [start, end] =
+            [self.from, self.to].map(|bound| items.partition_point(|item| time(item) <= bound));
+        items.range(start.min(end)..end)
+    }
+}
+
+impl Move {
+    /// Where an actor with these `moves` was at `time`, once all that was decided then had taken effect.
+    pub fn place_at(moves: &[Self], time: Timestamp) -> Option<CommunityId> {
+        moves[..moves.partition_point(|step| step.time <= time)].last()?.community
+    }
+
+    /// Where that actor was just before `time`.
+    pub fn place_before(moves: &[Self], time: Timestamp) -> Option<CommunityId> {
+        moves[..moves.partition_point(|step| step.time < time)].last()?.community
+    }
+}
 
 impl History {
-    /// The ends of the closed steps, oldest first.
+    /// What is no longer whole.
+    pub fn retention(&self) -> Retention {
+        self.retention
+    }
+
+    /// The ends of the closed steps that are kept, oldest first.
     pub fn steps(&self) -> &VecDeque<Timestamp> {
         &self.steps
     }
 
-    /// The communities that exist or ended within the history, by id.
+    /// Those of the [`steps`](Self::steps) that end in `period`.
+    pub fn steps_in(&self, period: Period) -> Iter<'_, Timestamp> {
+        period.of(&self.steps, |&end| end)
+    }
+
+    /// The communities that exist or have ended, by id.
     pub fn communities(&self) -> impl Iterator<Item = (CommunityId, &Life)> {
         self.communities.iter().map(|(&id, life)| (id, life))
     }
@@ -35,6 +85,32 @@ impl History {
         self.actors.get(actor).map_or(&[], |moves| moves)
     }
 
+    /// How an actor is shown, if the input says so.
+    pub fn name(&self, actor: &str) -> Option<&Name> {
+        self.names.get(actor)
+    }
+
+    /// A community's members, in no useful order: those of now, or else its last.
+    pub fn members_of(&self, id: CommunityId) -> impl Iterator<Item = &Name> {
+        let end = self.community(id).and_then(Life::ended).unwrap_or(Timestamp::MAX);
+        let members = self.actors().filter(move |(_, of)| Move::place_before(of, end) == Some(id));
+        members.map(|(actor, _)| actor)
+    }
+
+    /// Whether an actor carried an event, or was in one of its parts. A part lists only so many,
+    /// and the actor's moves tell of the rest.
+    pub fn involves(&self, event: &Event, actor: &Name) -> bool {
+        let moves = self.moves(actor);
+        let is_in = |parts: &[Part], place| {
+            let is_cut = |part: &Part| part.members.len() < part.size as usize;
+            let is_unlisted = |part: &Part| place == Some(part.community) && is_cut(part);
+            parts.iter().any(|part| is_unlisted(part) || part.members.contains(actor))
+        };
+        event.evidence.carriers.contains(actor)
+            || is_in(&event.before, Move::place_before(moves, event.time))
+            || is_in(&event.after, Move::place_at(moves, event.time))
+    }
+
     /// How many actors are in a community now.
     pub fn members(&self) -> usize {
         self.members
@@ -43,6 +119,11 @@ impl History {
     /// The events, oldest first.
     pub fn events(&self) -> &VecDeque<Arc<Event>> {
         &self.events
+    }
+
+    /// The events that were decided in `period`, oldest first.
+    pub fn events_in(&self, period: Period) -> Iter<'_, Arc<Event>> {
+        period.of(&self.events, |event| event.time)
     }
 
     /// The events that follow number `seq`, oldest first.
@@ -60,16 +141,16 @@ impl History {
         self.restored_seq
     }
 
-    /// Up to `count` communities that tell the feed's story. Up to half are those of the latest
+    /// Up to `count` communities that tell the story of `period`. Up to half are those of the latest
     /// merges, splits and dissolutions, and the rest are the largest.
-    pub fn notable(&self, count: usize) -> Vec<(CommunityId, &Life)> {
+    pub fn notable(&self, period: Period, count: usize) -> Vec<(CommunityId, &Life)> {
         use crate::model::EventKind::{Dissolve, Merge, Split};
-        let changed = (self.events.iter().rev())
+        let changed = (self.events_in(period).rev())
             .filter(|event| matches!(event.kind, Merge | Split | Dissolve))
             .flat_map(|event| event.before.iter().chain(&event.after))
             .map(|part| part.community);
         let mut largest: BinaryHeap<_> =
-            self.communities().map(|(id, life)| (life.peak, Reverse(id))).collect();
+            self.communities().map(|(id, life)| (life.peak_in(period), Reverse(id))).collect();
 
         let mut chosen = Vec::new();
         let mut fill = |ids: &mut dyn Iterator<Item = CommunityId>, limit: usize| {
@@ -77,7 +158,8 @@ impl History {
                 && let Some(id) = ids.next()
             {
                 if chosen.iter().all(|&(other, _)| other != id) {
-                    chosen.extend(self.community(id).map(|life| (id, life)));
+                    let life = self.community(id).filter(|life| life.peak_in(period) > 0);
+                    chosen.extend(life.map(|life| (id, life)));
                 }
             }
         };

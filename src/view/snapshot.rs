@@ -1,15 +1,15 @@
 //! A feed's history as bytes.
 
-use super::History;
+use super::{History, v1};
 
-/// Changes whenever the stored form of a [`History`] does.
+/// Changes when the stored form of a [`History`] differs from the last release's.
 const VERSION: u8 = 2;
 
 /// Bytes that [`View::restore`](super::View::restore) cannot use.
 #[derive(Debug, thiserror::Error)]
 pub enum RestoreError {
     /// They were written in another format.
-    #[error("the page's saved history is not in format {VERSION}")]
+    #[error("the page's saved history is not in a format from 1 to {VERSION}")]
     Version,
     /// They are damaged.
     #[error("the page's saved history is damaged: {0}")]
@@ -23,8 +23,11 @@ pub(super) fn encode(history: &History) -> Vec<u8> {
 }
 
 pub(super) fn decode(bytes: &[u8]) -> Result<History, RestoreError> {
-    let Some((&VERSION, bytes)) = bytes.split_first() else { return Err(RestoreError::Version) };
-    let mut history: History = postcard::from_bytes(bytes)?;
+    let mut history: History = match bytes.split_first() {
+        Some((&VERSION, bytes)) => postcard::from_bytes(bytes)?,
+        Some((1, bytes)) => postcard::from_bytes::<v1::History>(bytes)?.into(),
+        _ => return Err(RestoreError::Version),
+    };
     history.restored_seq = history.last_seq();
     Ok(history)
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Health;
 use crate::model::{CommunityId, Event, EventKind, Measures, Name, Part, Timestamp};
-use crate::view::{Feed, History, Life, Move, View};
+use crate::view::{Feed, History, Life, Move, Period, View};
 use crate::wire::sentence::{headline, sentence};
 
 /// How many members stand for a community that is only mentioned.
@@ -139,7 +139,7 @@ impl<'a> Summary<'a> {
             members: first(&life.members, LISTED_MEMBERS),
             since: life.since,
             ended: life.ended(),
-            heir: life.heir,
+            heir: life.heir(),
         }
     }
 }
@@ -172,7 +172,7 @@ impl<'a> CommunityDetail<'a> {
         Some(Self {
             summary: Summary { members: &life.members, ..Summary::new(feed, id, life) },
             history: states(life).collect(),
-            leaders: leaders(history, timeline.iter().flat_map(Actor::visited).chain(life.heir)),
+            leaders: leaders(history, timeline.iter().flat_map(Actor::visited).chain(life.heir())),
             timeline,
             steps: history.steps(),
         })
@@ -254,9 +254,9 @@ impl<'a> Flow<'a> {
         let band = |(community, life): (CommunityId, &'a Life)| {
             let mut sizes: Vec<_> = life.samples.iter().map(|s| (s.time, s.size)).collect();
             sizes.dedup_by_key(|&mut (_, size)| size);
-            Band { community, members: first(&life.members, LEADERS), heir: life.heir, sizes }
+            Band { community, members: first(&life.members, LEADERS), heir: life.heir(), sizes }
         };
-        let bands: Vec<_> = history.notable(BANDS).into_iter().map(band).collect();
+        let bands: Vec<_> = history.notable(Period::ALL, BANDS).into_iter().map(band).collect();
         let drawn = |part: &Part| bands.iter().any(|band| band.community == part.community);
         let events = (history.events().iter())
             .filter(|event| {

@@ -39,7 +39,7 @@ fn feed<'a>(feed: Option<&'a Name>, history: &'a History) -> impl Serialize {
     let communities = Rows(|| {
         history.communities().map(|(id, life)| {
             let samples = Rows(|| life.samples.iter().map(sample));
-            (id, millis(life.since), life.heir, &life.members, samples)
+            (id, millis(life.since), life.heir(), &life.members, samples)
         })
     });
     let step = |step: &Move| (millis(step.time), step.community);

@@ -81,6 +81,7 @@ mod memory {
         fs::write(folder.path().join("in.csv"), rows).unwrap();
         let mut command = support::eddyline();
         command.current_dir(&folder).args(["replay", "in.csv", "--step", "1w", "--out", "out"]);
+        command.args(["--max-memory", "96MiB"]);
         let mut child = command.stdout(Stdio::null()).spawn().unwrap();
         let mut peak = None;
         while child.try_wait().unwrap().is_none() {
@@ -95,7 +96,7 @@ mod memory {
 
     #[test]
     fn does_not_follow_the_age_of_the_stream() {
-        // Even the short stream outlasts two years of memory, and the report's 100 steps.
+        // Even the short stream outlasts two years of memory. The report keeps what the budget allows.
         let (short, long) = (peak(150), peak(1_200));
         println!("{short} KiB, then {long} KiB");
         assert!(long < short + short / 4, "{short} KiB grew to {long} KiB");

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use eddyline::model::EventKind::{Dissolve, Form, Merge, Resume, Split};
-use eddyline::model::{Community, Event, EventKind, Membership, Name, Record};
+use eddyline::model::{Community, End, Event, EventKind, Membership, Name, Origin, Part, Record};
 use eddyline::pipeline::inspect;
 use eddyline::view::View;
 use eddyline::wire::{Message, Topic, parse_key};
@@ -97,6 +97,24 @@ fn it_opens_with_all_that_was_published_and_says_nothing() {
             shown.map(|(id, life)| (id, (life.size, life.since))).collect::<BTreeMap<_, _>>(),
             living.map(|of| (of.community, (of.size, of.since))).collect()
         );
+        // That release kept no lineage, and the moves tell it.
+        for event in history.events() {
+            let life = |part: &Part| history.community(part.community).unwrap();
+            let (before, after) = (&event.before, &event.after);
+            let other = |parts: &[Part], one: &Part| {
+                life(parts.iter().find(|part| part.community != one.community).unwrap())
+            };
+            match event.kind {
+                Merge => assert_eq!(other(before, &after[0]).heir(), Some(after[0].community)),
+                Split => assert_eq!(other(after, &before[0]).parent, Some(before[0].community)),
+                Form => assert_eq!(life(&after[0]).origin, Some(Origin::Formed)),
+                Dissolve if life(&before[0]).size == 0 => {
+                    assert_eq!(life(&before[0]).end, Some(End::Dissolved));
+                }
+                _ => {}
+            }
+        }
+        assert_eq!(history.retention().loss(), None);
         for of in latest::<Membership>(&published, Topic::Memberships).values() {
             let place = history.moves(&of.actor).last().and_then(|last| last.community);
             assert!(of.feed.is_some() || place == of.community, "{of:?}");

@@ -1,7 +1,7 @@
 //! What the view remembers, forgets and restores.
 
 use eddyline::model::{CommunityId, Name};
-use eddyline::view::{HISTORY_STEPS, RestoreError, View};
+use eddyline::view::{FINE_STEPS, MOST_STEPS, Move, Period, RestoreError, Retention, View};
 
 use crate::story::{Story, names};
 
@@ -27,38 +27,70 @@ fn an_actor_has_at_most_one_move_in_a_step() {
 }
 
 #[test]
-fn the_past_is_forgotten_after_100_steps_but_not_what_still_holds() {
+fn age_thins_old_steps_evenly_and_loses_no_event_actor_or_community() {
     let view = View::new();
     let mut story = Story::of_three(&view, None);
-    story.merge(1, 2);
-    story.dissolve(3);
-    story.wait(HISTORY_STEPS as i64);
-    let feed = view.feed(None).unwrap();
-    assert_eq!(feed.read().events().len(), 2);
-    assert_eq!(places(&view, "bo0"), [Some(2), Some(1)]);
-
+    let merged = story.merge(1, 2).time;
     story.wait(1);
-    assert_eq!((places(&view, "bo0"), places(&view, "cy0")), (vec![Some(1)], vec![]));
+    story.form(9, names("brief", 5));
+    story.wait(1);
+    story.dissolve(9);
+    let mut sizes = Vec::new();
+    for day in 0..3 * MOST_STEPS {
+        story.describe(3, |record| record.size = 6 + day as u32 % 50);
+        sizes.push((story.now(), 6 + day as u32 % 50));
+        story.wait(1);
+    }
+    let feed = view.feed(None).unwrap();
     let history = feed.read();
-    assert_eq!((history.steps().len(), history.events().len()), (HISTORY_STEPS, 0));
-    let left: Vec<_> = history.communities().map(|(id, life)| (id, life.size)).collect();
-    assert_eq!(left, [(CommunityId(1), 20)]);
+    let Retention { coarse_until: Some(until), .. } = history.retention() else { panic!() };
+    assert_eq!(history.retention().loss(), None);
+    assert_eq!(history.events().len(), 6);
+    assert_eq!(Move::place_before(history.moves("bo0"), merged), Some(CommunityId(2)));
+    assert_eq!(Move::place_at(history.moves("bo0"), merged), Some(CommunityId(1)));
+    assert_eq!(places(&view, "brief0"), [Some(9), None]);
+    assert_eq!(history.community(CommunityId(9)).unwrap().peak, 5);
+
+    let steps = Vec::from_iter(history.steps_in(Period::ALL).copied());
+    let gaps =
+        Vec::from_iter(steps.windows(2).map(|of| (of[1].seconds() - of[0].seconds()) / 86_400));
+    let coarse = steps.partition_point(|&end| end < until) - 1;
+    assert!(steps.len() <= MOST_STEPS && gaps.len() - coarse >= FINE_STEPS);
+    assert!(gaps[..coarse].iter().all(|&gap| gap == gaps[0] && gap > 1), "{gaps:?}");
+    assert!(gaps[coarse + 1..].iter().all(|&gap| gap == 1));
+    let life = history.community(CommunityId(3)).unwrap();
+    assert!(life.samples.len() <= steps.len() + 1);
+    for (time, size) in sizes.into_iter().filter(|(time, _)| steps.binary_search(time).is_ok()) {
+        assert_eq!(life.size_at(time), size);
+    }
 }
 
 #[test]
-fn its_size_does_not_follow_the_age_of_the_stream() {
+fn a_short_allowance_costs_events_last_and_says_what_it_has_cost() {
+    const ALLOWED: usize = 400_000;
     let view = View::new();
-    let mut story = Story::new(&view, None);
-    let mut sizes = Vec::new();
-    for id in 1_000..2_000 {
-        story.form(id, names(&format!("guest{id}-"), 5));
+    view.allow(ALLOWED as u64);
+    let mut story = Story::of_three(&view, None);
+    let feed = view.feed(None).unwrap();
+    let mut losses = Vec::new();
+    for id in 1_000..1_400 {
+        story.form(id, names(&format!("guest{id}-"), 100));
         story.wait(1);
-        story.dissolve(id);
-        if id % 200 == 0 {
-            sizes.push(view.export(None).len());
-        }
+        let last = story.dissolve(id).seq;
+        let history = feed.read();
+        let Retention { abridged_until, forgotten_until, events_forgotten_until, .. } =
+            history.retention();
+        losses
+            .push([abridged_until, forgotten_until, events_forgotten_until].map(|of| of.is_some()));
+        assert_eq!(history.events().len() as u64 == last, events_forgotten_until.is_none());
+        assert_eq!(history.moves("guest1000-0").is_empty(), forgotten_until.is_some());
     }
-    assert!(sizes[4] <= sizes[1] + sizes[1] / 100, "{sizes:?}");
+    losses.dedup();
+    let (no, yes) = (false, true);
+    assert_eq!(losses, [[no, no, no], [yes, no, no], [yes, yes, no], [yes, yes, yes]]);
+    assert!(view.export(None).len() < 2 * ALLOWED);
+    assert_eq!(places(&view, "bo0"), [Some(2)], "what still holds is never forgotten");
+    assert!(feed.read().retention().loss().unwrap().starts_with("events up to 202"));
 }
 
 #[test]

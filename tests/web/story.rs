@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use eddyline::model::{
     Community, CommunityId, End, Event, EventKind, Evidence, LinkCounts, Measures, Membership,
-    Name, Output, Part, Tie, Timestamp,
+    Name, Origin, Output, Part, Tie, Timestamp,
 };
 use eddyline::view::View;
 
@@ -13,6 +13,7 @@ pub struct Story {
     view: View,
     feed: Option<Name>,
     groups: BTreeMap<u64, Vec<Name>>,
+    records: BTreeMap<u64, Community>,
     days: i64,
     seq: u64,
 }
@@ -25,7 +26,7 @@ pub fn names(prefix: &str, count: usize) -> Vec<Name> {
 impl Story {
     pub fn new(view: &View, feed: Option<&str>) -> Self {
         let (view, feed) = (view.clone(), feed.map(Name::from));
-        Self { view, feed, groups: BTreeMap::new(), days: 0, seq: 0 }
+        Self { view, feed, groups: BTreeMap::new(), records: BTreeMap::new(), days: 0, seq: 0 }
     }
 
     /// Communities 1 (`ana0`…, 12 members), 2 (`bo0`…, 8) and 3 (`cy0`…, 6), three days on.
@@ -71,6 +72,15 @@ impl Story {
         self.change(EventKind::Dissolve, &[id], Vec::new())
     }
 
+    /// Publishes a community's record again, with some change.
+    pub fn describe(&mut self, id: u64, change: impl FnOnce(&mut Community)) {
+        let time = self.now();
+        let record = self.records.get_mut(&id).unwrap();
+        record.time = time;
+        change(record);
+        self.view.apply([Output::Community(record.clone().into())]);
+    }
+
     /// Tells of one actor alone.
     pub fn place(&self, actor: &str, community: Option<u64>) {
         let (feed, community) = (self.feed.clone(), community.map(CommunityId));
@@ -114,6 +124,7 @@ impl Story {
             members.iter().for_each(|actor| self.place(actor, Some(community.0)));
             let measures = Measures { na: 0.75, sc: Some(0.125), hi: None };
             let feed = feed.clone();
+            let parent = before.first().map(|part| part.community).filter(|&of| of != community);
             let record = Community {
                 community,
                 feed,
@@ -121,9 +132,12 @@ impl Story {
                 size,
                 members,
                 since: time,
+                origin: parent.map_or(Origin::Formed, |_| Origin::Forked),
+                parent,
                 measures,
                 ..Community::default()
             };
+            self.records.insert(community.0, record.clone());
             outputs.push(Output::Community(record.into()));
         }
         self.seq += 1;
