@@ -57,10 +57,14 @@ pub struct Snapshot {
 impl Links {
     /// What the user should be told of the records that gave no link.
     pub fn warnings(&self) -> Vec<String> {
+        let (skipped, mut warnings) = (self.rejected.len() as u64, Vec::new());
+        if skipped > 0 {
+            let all = skipped + self.records + self.duplicates;
+            warnings.push(format!("{skipped} of {all} records could not be used"));
+        }
         let shown = self.rejected.iter().take(SHOWN);
-        let mut warnings: Vec<_> = shown.map(|rejected| format!("skipped {rejected}")).collect();
+        warnings.extend(shown.map(|rejected| format!("skipped {rejected}")));
         let counts = [
-            (self.rejected.len().saturating_sub(SHOWN) as u64, "further records skipped"),
             (self.duplicates, "records dropped for repeating an id"),
             (self.unresolved, "citations of items that are not in the file"),
         ];

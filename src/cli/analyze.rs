@@ -59,9 +59,7 @@ pub fn run(args: Args, mut config: Config) -> anyhow::Result<()> {
     let findings = Findings::new(&links, *method, truth.as_ref())?;
     findings.write(&draft.folder, &file.file_name().unwrap_or_default().to_string_lossy())?;
     draft.publish(&[])?;
-    if let Summary { actors, actors_without_truth: Some(unknown @ 1..), .. } = findings.summary {
-        eprintln!("warning: the truth has no group for {unknown} of {actors} actors");
-    }
+    findings.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
     // The results are in their files, so a closed pipe is no failure.
     let _ = describe(&findings, out, &mut io::stdout());
     Ok(())

@@ -14,8 +14,8 @@ use super::offline;
 use crate::analysis::Links;
 use crate::analysis::detectors::{Algorithm, Tuning};
 use crate::analysis::tracking::{
-    Choice, Communities, Comparison, Outcome, Rules, Setup, Tracker, glob_order_by_number,
-    timeline_path,
+    Choice, Communities, Comparison, Outcome, Provenance, Rules, Setup, Tracker,
+    glob_order_by_number, timeline_path,
 };
 use crate::config::Config;
 use crate::engine::{Engine, Settings};
@@ -90,28 +90,30 @@ pub fn run(mut args: Args, mut config: Config) -> Result<()> {
     );
     let draft = Draft::new(&args.out)?;
 
-    let (communities, source, input) = if let Some(file) = &args.file {
+    let (communities, input) = if let Some(file) = &args.file {
         let source = Source::open(file, &config.input)?;
         let step = offline::step(args.step, &config, &source, StepFor::Snapshots)?;
         let links = Links::load(source, step, args.feed.as_deref())?;
-        links.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+        let warnings = links.warnings();
+        warn(&warnings);
         let communities = Communities::detect(&links, args.detector, &args.tuning)?;
         communities.write(&draft.folder.join(STEPS)).with_context(|| cannot_write(&args.out))?;
-        let source = format!("{}, step {}, {}", name(file), links.step, args.detector);
-        let input = json!({
+        let line = format!("{}, snapshots of {}, {}", name(file), step.in_words(), args.detector);
+        let details = json!({
             "step": links.step,
             "records": links.records,
             "rejected": links.rejected.len(),
             "detector": args.detector,
             "tuning": args.tuning,
         });
-        (communities, source, input)
+        (communities, Provenance { line, details, warnings })
     } else {
         let files = &mut args.communities;
         glob_order_by_number(files);
-        let source = format!("{} to {}", name(&files[0]), name(&files[files.len() - 1]));
+        let line = format!("{} to {}", name(&files[0]), name(&files[files.len() - 1]));
         let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
-        (Communities::read(files)?, source, json!({ "files": names }))
+        let input = Provenance { line, details: json!({ "files": names }), warnings: Vec::new() };
+        (Communities::read(files)?, input)
     };
 
     let mut comparison = Comparison::new(communities, setup)?;
@@ -119,9 +121,9 @@ pub fn run(mut args: Args, mut config: Config) -> Result<()> {
         let events = args.file.as_deref().map(|file| engine_events(file, truth, &config));
         comparison.score(truth, events.transpose()?.as_deref());
     }
-    comparison.write(&draft.folder, &source, input)?;
+    comparison.write(&draft.folder, &input)?;
     draft.publish(&stale)?;
-    warn(&comparison);
+    warn(&comparison.warnings());
     print(&comparison);
     println!("\nreport: {}", args.out.join("report.html").display());
     Ok(())
@@ -167,49 +169,15 @@ fn engine_events(file: &Path, truth: &Truth, config: &Config) -> Result<Vec<Outp
     Ok(events)
 }
 
-fn warn(comparison: &Comparison) {
-    let Setup { rules, max_timelines, .. } = comparison.setup;
-    let series = &comparison.series;
-    let empty = Vec::from_iter((0..series.steps()).filter(|&step| series.at(step).is_empty()));
-    if let Some(first) = empty.first() {
-        eprintln!(
-            "warning: snapshots with no community of {} actors or more: {}, the first being number {}",
-            rules.min_size,
-            empty.len(),
-            first + 1
-        );
-    }
-    for (measure, fit) in &comparison.thresholds.fits {
-        if let Err(why) = fit.mixture {
-            eprintln!("warning: {} keeps its default threshold: {why}", measure.title());
-        }
-    }
-    for outcome in comparison.outcomes.iter().filter(|o| o.tracking.is_capped(max_timelines)) {
-        eprintln!(
-            "warning: {} has over {max_timelines} timelines, so its file lists only each origin's \
-             best sequence; see --max-timelines",
-            outcome.tracker
-        );
-    }
+fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
 }
 
 fn print(comparison: &Comparison) {
-    let figure = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.3}"));
     let series = &comparison.series;
-    println!("{} communities in {} snapshots\n", series.ids().len(), series.steps());
-    println!("tracker        threshold  quantity   length    APCC    APNP    events");
-    for outcome @ Outcome { tracker, evolving, tracking, .. } in &comparison.outcomes {
-        let quality = outcome.mean_quality();
-        println!(
-            "{:<9} {:>14} {:>9} {:>8} {:>7} {:>7} {:>9}",
-            tracker.title(),
-            outcome.thresholds_text(),
-            evolving.len(),
-            figure(quality.map(|quality| quality.length)),
-            figure(quality.map(|quality| quality.apcc)),
-            figure(quality.map(|quality| quality.apnp)),
-            tracking.events.len(),
-        );
+    println!("{} communities in {} snapshots", series.ids().len(), series.steps());
+    if comparison.why_empty().is_none() {
+        print_trackers(comparison);
     }
     if comparison.scores().next().is_some() {
         println!("\ntracker        F1   found  planted    false");
@@ -218,4 +186,28 @@ fn print(comparison: &Comparison) {
         let (f1, found, planted) = (figure(score.f1), score.found, score.planted);
         println!("{name:<9} {f1:>7} {found:>7} {planted:>8} {:>8}", score.false_alerts);
     }
+}
+
+fn print_trackers(comparison: &Comparison) {
+    println!(
+        "\ntracker        threshold  quantity   length    APCC    APNP    events  threshold is"
+    );
+    for outcome @ Outcome { tracker, evolving, tracking, .. } in &comparison.outcomes {
+        let quality = outcome.mean_quality();
+        println!(
+            "{:<9} {:>14} {:>9} {:>8} {:>7} {:>7} {:>9}  {}",
+            tracker.title(),
+            outcome.thresholds_text(),
+            evolving.len(),
+            figure(quality.map(|quality| quality.length)),
+            figure(quality.map(|quality| quality.apcc)),
+            figure(quality.map(|quality| quality.apnp)),
+            tracking.events.len(),
+            comparison.thresholds.source_of(*tracker),
+        );
+    }
+}
+
+fn figure(value: Option<f64>) -> String {
+    value.map_or("-".into(), |value| format!("{value:.3}"))
 }

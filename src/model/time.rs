@@ -115,6 +115,22 @@ impl Span {
         }
     }
 
+    /// Its length for a reader, such as `1 year` or `30 days`.
+    pub fn in_words(self) -> String {
+        let short = self.to_string();
+        let (count, unit) = short.split_at(short.trim_end_matches(char::is_alphabetic).len());
+        let unit = match unit {
+            "y" => "year",
+            "mo" => "month",
+            "w" => "week",
+            "d" => "day",
+            "h" => "hour",
+            "m" => "minute",
+            _ => "second",
+        };
+        format!("{count} {unit}{}", if count == "1" { "" } else { "s" })
+    }
+
     /// When period `index` begins.
     pub fn start(self, index: i64) -> Timestamp {
         match self {

@@ -27,6 +27,7 @@ const DRAWING: &[&str] = &[
     include_str!("assets/text.js"),
     include_str!("assets/paint.js"),
     include_str!("assets/tip.js"),
+    include_str!("assets/terms.js"),
     include_str!("assets/panel.js"),
     include_str!("assets/axes.js"),
     include_str!("assets/chart.js"),

@@ -200,6 +200,8 @@ pub struct Heatmap {
     pub rows: Vec<String>,
     /// Row by row. NaN leaves a cell empty.
     pub values: Vec<Vec<f64>>,
+    /// The values of the darkest and the lightest shade. A value outside them widens the scale.
+    pub domain: [f64; 2],
 }
 
 /// A row for each actor and a column for each step, with cells in their community's colour.
@@ -209,7 +211,7 @@ pub struct ActorTime {
     pub columns: Vec<String>,
     /// The actors, from the top. Up to 60 are named beside their rows, and up to about 1,500 fit.
     pub actors: Vec<String>,
-    /// (row, column, community). Lower-numbered communities get the more distinct colours.
+    /// (row, column, community). Those that fill most of the picture get a colour each, and a key.
     pub cells: Vec<(u32, u32, u64)>,
 }
 
@@ -232,6 +234,18 @@ pub struct Table {
     pub columns: Vec<String>,
     /// The rows.
     pub rows: Vec<Vec<Cell>>,
+    /// For each column, which value is marked, if any.
+    best: Vec<Option<Best>>,
+}
+
+/// Which value of a column is its best.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Best {
+    /// More is better.
+    Highest,
+    /// Less is better.
+    Lowest,
 }
 
 impl Table {
@@ -240,8 +254,18 @@ impl Table {
         columns: impl IntoIterator<Item = impl Into<String>>,
         rows: impl IntoIterator<Item = Vec<Cell>>,
     ) -> Self {
-        let columns = columns.into_iter().map(Into::into).collect();
-        Self { columns, rows: rows.into_iter().collect() }
+        let columns: Vec<_> = columns.into_iter().map(Into::into).collect();
+        Self { best: vec![None; columns.len()], columns, rows: rows.into_iter().collect() }
+    }
+
+    /// Marks the best value in each column that has one of these headings.
+    pub fn mark(mut self, best: Best, headings: &[impl AsRef<str>]) -> Self {
+        for (column, mark) in self.columns.iter().zip(&mut self.best) {
+            if headings.iter().any(|heading| heading.as_ref() == column) {
+                *mark = Some(best);
+            }
+        }
+        self
     }
 }
 

@@ -7,7 +7,7 @@ use std::io;
 use std::path::Path;
 
 use document::Document;
-pub use figure::{ActorTime, Axis, Bars, Cell, Chart, Figure, Heatmap, Plot, Series, Table};
+pub use figure::{ActorTime, Axis, Bars, Best, Cell, Chart, Figure, Heatmap, Plot, Series, Table};
 use serde::Serialize;
 
 /// Headline facts, then figures under headings. All text is shown as text.
@@ -26,6 +26,7 @@ use serde::Serialize;
 pub struct Report {
     title: String,
     subtitle: String,
+    warnings: Vec<String>,
     facts: Vec<(String, Cell)>,
     blocks: Vec<Block>,
 }
@@ -35,6 +36,7 @@ pub struct Report {
 enum Block {
     Heading(String),
     Note(String),
+    Terms(&'static [&'static str]),
     Figure(Box<Figure>),
 }
 
@@ -42,7 +44,13 @@ impl Report {
     /// An empty report.
     pub fn new(title: impl Into<String>, subtitle: impl Into<String>) -> Self {
         let (title, subtitle) = (title.into(), subtitle.into());
-        Self { title, subtitle, facts: Vec::new(), blocks: Vec::new() }
+        Self { title, subtitle, warnings: Vec::new(), facts: Vec::new(), blocks: Vec::new() }
+    }
+
+    /// Adds what the reader must know first, in the words that follow `warning:` on a terminal.
+    pub fn warnings(&mut self, warnings: impl IntoIterator<Item = String>) -> &mut Self {
+        self.warnings.extend(warnings.into_iter().map(|warning| format!("Warning: {warning}.")));
+        self
     }
 
     /// Adds a tile to the row at the top.
@@ -60,6 +68,12 @@ impl Report {
     /// Adds a paragraph.
     pub fn note(&mut self, text: impl Into<String>) -> &mut Self {
         self.blocks.push(Block::Note(text.into()));
+        self
+    }
+
+    /// Adds the meanings of these terms, which `assets/terms.js` must have.
+    pub fn terms(&mut self, terms: &'static [&'static str]) -> &mut Self {
+        self.blocks.push(Block::Terms(terms));
         self
     }
 

@@ -26,6 +26,7 @@ fn every_figure() -> Report {
         columns: words(&["1", "2"]),
         rows: words(&[MARKUP]),
         values: vec![vec![0.125, f64::NAN]],
+        domain: [0.0, 1.0],
     };
     let picture = ActorTime {
         columns: ActorTime::dates(&[0, 31_536_000].map(Timestamp::from_seconds)),

@@ -17,6 +17,10 @@ use crate::model::{Measures, Span};
 pub const FILES: [&str; 6] =
     ["nodes.csv", "communities.csv", "actors.csv", "rejected.jsonl", "report.html", "summary.json"];
 
+/// Communities do not last if under one in this many of actors' returns are to a community that they
+/// have been in. Where links join the steps, as in citation networks, it is over a third.
+const LASTING_ONE_IN: usize = 10;
+
 /// How communities are found. The default is the paper's way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, clap::Args)]
 pub struct Method {
@@ -29,6 +33,9 @@ pub struct Method {
     /// Let repeats and weights of links sway the detector; by default each link counts once
     #[arg(long)]
     pub weighted: bool,
+    /// Tie each actor to itself at its next active step, for links that have no target_time
+    #[arg(long, conflicts_with = "labels")]
+    pub couple: bool,
     /// The detector's parameters.
     #[command(flatten)]
     #[serde(flatten)]
@@ -97,6 +104,7 @@ impl<'a> Findings<'a> {
             TemporalGraph::new(links)
         };
         ensure!(graph.link_count() > 0, "every link joins an actor to itself within one step");
+        let graph = if method.couple { graph.coupled() } else { graph };
         if let Some(truth) = truth {
             ensure!(
                 graph.nodes.iter().any(|node| truth.group(graph.name(node.actor)).is_some()),
@@ -139,6 +147,29 @@ impl<'a> Findings<'a> {
             lifetime_membership_correlation: correlation(&careers),
         };
         Ok(Self { graph, cover, profiles, careers, summary, detection })
+    }
+
+    /// What the reader must know before trusting the result.
+    pub fn warnings(&self) -> Vec<String> {
+        let Summary { actors, actors_without_truth, .. } = self.summary;
+        let unknown = actors_without_truth.filter(|&unknown| unknown > 0);
+        let unknown = unknown.map(|n| format!("the truth has no group for {n} of {actors} actors"));
+        self.why_none_lasts().into_iter().chain(unknown).collect()
+    }
+
+    /// The paper's communities span steps only through links that do.
+    fn why_none_lasts(&self) -> Option<String> {
+        let Summary { method, step, actors, temporal_nodes, distinct_links, .. } = self.summary;
+        let stays: usize = self.profiles.iter().map(|p| p.temporal_nodes - p.z).sum();
+        let across = self.graph.links_across_steps();
+        let fleeting = stays * LASTING_ONE_IN < temporal_nodes - actors;
+        (fleeting && across * 2 < distinct_links && step.is_some() && !method.couple).then(|| {
+            format!(
+                "communities hardly outlast a step and NA is near 0, because {across} of \
+                 {distinct_links} links join two steps. A link does so only if its `target_time` \
+                 is in an earlier step. Add --couple to tie each actor to itself from step to step"
+            )
+        })
     }
 
     /// Writes its [`FILES`] into `folder`. The report names `source` as its input.

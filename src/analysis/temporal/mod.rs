@@ -60,6 +60,19 @@ impl<'a> TemporalGraph<'a> {
         Self { source, nodes, links: distinct(ends), graph }
     }
 
+    /// Detectors also see a link of the mean weight from each actor's node to its next, so that
+    /// communities can last though no link joins two steps. The measures do not count these.
+    pub fn coupled(self) -> Self {
+        let nodes = self.graph.nodes().skip(1);
+        let returns = Vec::from_iter(nodes.filter(|&n| self.actor(n - 1) == self.actor(n)));
+        let total = self.graph.volume() / 2;
+        let room = (Graph::MAX_WEIGHT - total) / returns.len().max(1) as u64;
+        let weight = (total / self.links.len().max(1) as u64).min(room) as u32;
+        let couplings = returns.iter().map(|&node| (node - 1, node, weight));
+        let graph = Graph::weighted(self.nodes.len(), self.graph.edges().chain(couplings));
+        Self { graph, ..self }
+    }
+
     /// What detectors cluster: the same nodes, without direction.
     pub fn graph(&self) -> &Graph {
         &self.graph
@@ -73,6 +86,12 @@ impl<'a> TemporalGraph<'a> {
     /// How many distinct links it has.
     pub fn link_count(&self) -> usize {
         self.links.len()
+    }
+
+    /// How many of them join two steps.
+    fn links_across_steps(&self) -> usize {
+        let step = |node: u32| self.nodes[node as usize].step;
+        self.links.iter().filter(|&&(a, b)| step(a) != step(b)).count()
     }
 
     /// An actor's name.

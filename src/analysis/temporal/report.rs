@@ -15,10 +15,11 @@ const LISTED: usize = 200;
 impl Findings<'_> {
     pub(super) fn report(&self, source: &str) -> Report {
         let summary = &self.summary;
-        let grain =
-            summary.step.map_or("labels in place of time".into(), |step| format!("step {step}"));
+        let grain = summary.step.map(|step| format!("steps of {}", step.in_words()));
+        let grain = grain.unwrap_or_else(|| "labels in place of time".into());
         let mut subtitle = format!("{source}, {grain}, {}", summary.method.algorithm);
         subtitle += if summary.method.weighted { ", weighted" } else { "" };
+        subtitle += if summary.method.couple { ", coupled" } else { "" };
         subtitle += if summary.method.repair { ", repaired" } else { "" };
         let mut report = Report::new("Temporal communities", subtitle);
         report
@@ -30,13 +31,12 @@ impl Findings<'_> {
         if summary.dissimilarity.is_some() {
             report.fact("Dissimilarity to the truth", summary.dissimilarity);
         }
-        for warning in self.graph.source.warnings() {
-            report.note(format!("Input: {warning}."));
-        }
+        report.warnings(self.graph.source.warnings()).warnings(self.warnings());
 
         report.section("Communities").figure(self.actor_time());
+        report.terms(&["NA", "SC", "HI", "z", "Temporal nodes", "Modularity"]);
         report.figure(self.profile("SC", "self-citation", |profile| profile.measures.sc));
-        report.figure(self.profile("HI", "balance", |profile| profile.measures.hi));
+        report.figure(self.profile("HI", "homogeneity", |profile| profile.measures.hi));
         report.figure(self.largest());
 
         report.section("Actors");
@@ -90,9 +90,7 @@ impl Findings<'_> {
             actors: rows.iter().map(|row| self.graph.name(row[0].0.actor).to_string()).collect(),
             cells: cells.collect(),
         };
-        let mut caption =
-            "Actors are sorted by their usual community. Colours repeat among small ones."
-                .to_owned();
+        let mut caption = "A row for each actor, sorted by their usual community.".to_owned();
         if self.careers.len() > ROWS {
             caption += &format!(" These are the {ROWS} actors with the longest lifetimes.");
         }
@@ -118,7 +116,8 @@ impl Findings<'_> {
                         .map(|(number, p)| format!("community {number}, z = {}", p.z)),
                 );
         let unit = |label: String| Axis::linear(label).between(0.0, 1.0);
-        let chart = Chart::new(unit("NA (recurrence)".into()), unit(format!("{name} ({meaning})")));
+        let chart =
+            Chart::new(unit("NA (node activity)".into()), unit(format!("{name} ({meaning})")));
         let which = if self.profiles.len() > DOTS {
             format!("of the {DOTS} largest communities")
         } else {
@@ -155,7 +154,10 @@ impl Findings<'_> {
         let dots =
             Series::dots("", counts.iter().map(|(&value, &count)| (value as f64, share(count))));
         let ones = 100.0 * share(counts.get(&1).copied().unwrap_or(0));
-        Figure::new(title, Chart::new(Axis::log(unit), Axis::log("share of actors")).series(dots))
+        // Shares run from the power of ten below one actor's, up to everyone.
+        let least = 1.0 / 10_f64.powi(self.careers.len().ilog10() as i32 + 1);
+        let shares = Axis::log("share of actors").between(least, 1.0);
+        Figure::new(title, Chart::new(Axis::log(unit), shares).series(dots))
             .caption(format!("It is 1 for {ones:.0}% of actors."))
     }
 

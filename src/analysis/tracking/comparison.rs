@@ -107,6 +107,51 @@ impl Comparison {
         Ok(Self { communities, series, setup, thresholds, outcomes, engine_score: None })
     }
 
+    /// Why there is nothing to compare, if no tracker can follow anything, and what to try.
+    pub fn why_empty(&self) -> Option<String> {
+        let (series, size) = (&self.series, self.setup.rules.min_size);
+        let why = if series.ids().is_empty() {
+            format!("no snapshot has a community of {size} actors or more")
+        } else if series.ids().all(|id| series.overlaps_later(id).is_empty()) {
+            "no two communities of different snapshots share an actor".into()
+        } else {
+            return None;
+        };
+        let remedy = if self.communities.periods.is_empty() {
+            "Check that each line is one community, and that an actor has one name in all files"
+        } else {
+            "Give more records, or a longer --step"
+        };
+        Some(format!("there is nothing to track, because {why}. {remedy}"))
+    }
+
+    /// What the reader must know before trusting the result.
+    pub fn warnings(&self) -> Vec<String> {
+        if let Some(why) = self.why_empty() {
+            return vec![why];
+        }
+        let Self { series, setup: Setup { rules, max_timelines, .. }, .. } = self;
+        let empty = Vec::from_iter((0..series.steps()).filter(|&step| series.at(step).is_empty()));
+        let empty = empty.first().map(|first| {
+            let (size, count, first) = (rules.min_size, empty.len(), first + 1);
+            format!(
+                "snapshots with no community of {size} actors or more: {count}, the first being \
+                 number {first}"
+            )
+        });
+        let unfitted = self.thresholds.fits.iter().filter_map(|(measure, fit)| {
+            Some(format!("{} keeps its default threshold: {}", measure.title(), fit.mixture.err()?))
+        });
+        let capped = self.outcomes.iter().filter(|o| o.tracking.is_capped(*max_timelines));
+        let capped = capped.map(|Outcome { tracker, .. }| {
+            format!(
+                "{tracker} has over {max_timelines} timelines, so its file lists only each \
+                 origin's best sequence; see --max-timelines"
+            )
+        });
+        empty.into_iter().chain(unfitted).chain(capped).collect()
+    }
+
     /// How many trackers follow a sequence from this origin.
     pub fn followers(&self, origin: Id) -> usize {
         self.outcomes.iter().filter(|outcome| outcome.quality(origin).is_some()).count()

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::{Comparison, Fit, Id, Measure, Outcome, Quality};
-use crate::report::{Axis, Bars, Cell, Chart, Figure, Heatmap, Report, Series, Table};
+use super::{Comparison, Fit, Id, Measure, Outcome, Provenance, Quality};
+use crate::report::{Axis, Bars, Best, Cell, Chart, Figure, Heatmap, Report, Series, Table};
 use crate::synth::{JUDGED, Score};
 
 const HISTOGRAM_BINS: usize = 50;
@@ -11,8 +11,9 @@ const CURVE_POINTS: u32 = 400;
 const HEATMAP_ORIGINS: usize = 60;
 
 impl Comparison {
-    pub(super) fn report(&self, source: &str) -> Report {
-        let mut report = Report::new("Community trackers compared", source);
+    pub(super) fn report(&self, input: &Provenance) -> Report {
+        let mut report = Report::new("Community trackers compared", &input.line);
+        report.warnings(input.warnings.clone()).warnings(self.warnings());
         let ((count, size), common) = (self.mean_count_and_size(), self.common_origins());
         report
             .fact("Snapshots", self.series.steps())
@@ -21,11 +22,15 @@ impl Comparison {
             .fact("Mean size", size)
             .fact("Origins that all follow", common.len());
         if self.scores().next().is_some() {
-            report.section("Against the planted events").figure(self.score_table());
+            report.section("Against the planted events").figure(self.score_table()).terms(&["F1"]);
+        }
+        if self.why_empty().is_some() {
+            return report;
         }
         report
             .section("Quantity")
             .figure(self.overview(&common))
+            .terms(&["Origin", "Quantity", "Length", "APCC", "APNP"])
             .figure(self.quantity_bars())
             .figure(self.event_bars());
         let origins = self.most_followed_origins();
@@ -59,33 +64,37 @@ impl Comparison {
     }
 
     fn overview(&self, common: &[Id]) -> Figure {
-        let row = |outcome: &Outcome| -> Vec<Cell> {
-            let (all, shared) = (outcome.mean_quality(), outcome.mean_quality_from(common));
-            vec![
+        let mut columns =
+            vec!["Tracker", "Threshold", "Threshold is", "Quantity", "Length", "APCC", "APNP"];
+        let mut caption = String::from(
+            "The best of a column is in bold. APCC and APNP favour short, cautious sequences, so \
+             read them with quantity and length. ",
+        );
+        if common.is_empty() {
+            caption += "No origin is followed by all trackers, so each is judged only on its own.";
+        } else {
+            columns.extend(["Common APCC", "Common APNP"]);
+            caption += "The common ones are over the origins that all trackers follow.";
+        }
+        let row = |outcome: &Outcome| {
+            let all = outcome.mean_quality();
+            let mut cells: Vec<Cell> = vec![
                 outcome.tracker.title().into(),
                 outcome.thresholds_text().into(),
+                self.thresholds.source_of(outcome.tracker).into(),
                 outcome.evolving.len().into(),
                 all.map(|quality| quality.length).into(),
                 all.map(|quality| quality.apcc).into(),
                 all.map(|quality| quality.apnp).into(),
-                shared.map(|quality| quality.apcc).into(),
-                shared.map(|quality| quality.apnp).into(),
-            ]
+            ];
+            if let Some(Quality { apcc, apnp, .. }) = outcome.mean_quality_from(common) {
+                cells.extend([apcc.into(), apnp.into()]);
+            }
+            cells
         };
-        let columns = [
-            "Tracker",
-            "Threshold",
-            "Quantity",
-            "Length",
-            "APCC",
-            "APNP",
-            "Common APCC",
-            "Common APNP",
-        ];
-        Figure::new("Trackers", Table::new(columns, self.outcomes.iter().map(row))).caption(
-            "Means over each tracker's own sequences, then over the origins that all follow. APCC \
-             and APNP favour short, cautious sequences, so read them with quantity and length.",
-        )
+        let table = Table::new(columns, self.outcomes.iter().map(row))
+            .mark(Best::Highest, &["Quantity", "APCC", "APNP", "Common APCC", "Common APNP"]);
+        Figure::new("Trackers", table).caption(caption)
     }
 
     fn quantity_bars(&self) -> Figure {
@@ -128,6 +137,7 @@ impl Comparison {
             columns: origins.iter().map(|&id| self.series.label(id)).collect(),
             rows: self.titles(),
             values: self.outcomes.iter().map(row).collect(),
+            domain: [0.0, 1.0],
         };
         Figure::new(title, heatmap).wide(true)
     }
@@ -139,14 +149,15 @@ impl Comparison {
             [name.into(), score.f1.into()].into_iter().chain(counts).chain(delays).collect()
         };
         let columns = ["Tracker", "F1", "Found", "Planted", "False"].map(String::from).into_iter();
-        let columns = columns.chain(JUDGED.map(|kind| format!("Delay: {kind}")));
-        Figure::new(
-            "Merges, splits, dissolves and forms",
-            Table::new(columns, self.scores().map(row)),
-        )
-        .caption(
-            "Delays are medians, in the truth's steps. The classic trackers see the whole \
-                 series at once, which flatters their delays; eddyline sees only the past.",
+        let delays = JUDGED.map(|kind| format!("Delay: {kind}"));
+        let table = Table::new(columns.chain(delays.clone()), self.scores().map(row))
+            .mark(Best::Highest, &["F1", "Found"])
+            .mark(Best::Lowest, &["False"])
+            .mark(Best::Lowest, &delays);
+        Figure::new("Merges, splits, dissolves and forms", table).caption(
+            "The best of a column is in bold. Delays are medians, in the truth's steps. The classic \
+             trackers see the whole series at once, which flatters their delays; eddyline sees \
+             only the past.",
         )
     }
 }

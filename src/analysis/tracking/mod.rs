@@ -24,7 +24,7 @@ pub use communities::Communities;
 pub use comparison::{Comparison, Outcome, Setup};
 pub use matches::{Event, Kind, Match, Matches, Tracking};
 pub use mixture::{Curve, Family, Mixture, NoFit};
-pub use output::{timeline_path, write_timelines};
+pub use output::{Provenance, timeline_path, write_timelines};
 pub use quality::Quality;
 pub use scores::Scores;
 pub use series::{Group, Id, Member, Series, TooManyOverlaps};

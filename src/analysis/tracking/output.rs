@@ -37,10 +37,20 @@ impl Setup {
     }
 }
 
+/// Where a comparison's communities came from.
+#[derive(Clone, Debug)]
+pub struct Provenance {
+    /// In a line, for the report.
+    pub line: String,
+    /// In full, for `summary.json`.
+    pub details: Value,
+    /// What could not be used.
+    pub warnings: Vec<String>,
+}
+
 impl Comparison {
-    /// Writes each tracker's timelines, `events.csv`, `summary.json` and `report.html`. `source`
-    /// says in a line where the communities came from, and `input` says so in JSON.
-    pub fn write(&self, folder: &Path, source: &str, input: Value) -> Result<()> {
+    /// Writes each tracker's timelines, `events.csv`, `summary.json` and `report.html`.
+    pub fn write(&self, folder: &Path, input: &Provenance) -> Result<()> {
         let save = |path: &Path, write: &dyn Fn(&Path) -> io::Result<()>| {
             write(path).with_context(|| format!("cannot write {}", path.display()))
         };
@@ -52,9 +62,9 @@ impl Comparison {
         }
         let [events, summary, report] = FILES.map(|name| folder.join(name));
         self.write_events(&events)?;
-        let json = self.summary(input);
+        let json = self.summary(&input.details);
         save(&summary, &|path| fs::write(path, format!("{json:#}\n")))?;
-        save(&report, &|path| self.report(source).write(path))
+        save(&report, &|path| self.report(input).write(path))
     }
 
     fn write_events(&self, path: &Path) -> Result<()> {
@@ -82,7 +92,7 @@ impl Comparison {
         table.finish()
     }
 
-    fn summary(&self, input: Value) -> Value {
+    fn summary(&self, input: &Value) -> Value {
         let common = self.common_origins();
         let tracker = |outcome: &Outcome| {
             let tracking = &outcome.tracking;

@@ -59,8 +59,8 @@ impl Scores {
     /// Any two communities that overlap a third have a score, so this goes through the third.
     fn of_mutual(series: &Series, progress: &Progress) -> Self {
         let cost = |id| series.overlaps(id).len().pow(2) / 2 + series.later(id).len();
-        let sampled =
-            (MUTUAL_BUDGET / series.ids().map(|id| cost(id) as f64).sum::<f64>()).min(1.0);
+        let terms: f64 = series.ids().map(|id| cost(id) as f64).sum();
+        let sampled = MUTUAL_BUDGET / terms.max(MUTUAL_BUDGET);
         let mut rng = Pcg64::seed_from_u64(0);
         let rows: Vec<Id> = series.ids().filter(|_| rng.random::<f64>() < sampled).collect();
         let done = AtomicUsize::new(0);

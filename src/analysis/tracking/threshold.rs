@@ -72,14 +72,25 @@ impl Thresholds {
 
     /// One tracker's thresholds, in the order of its [`defaults`](Tracker::defaults).
     pub fn of(&self, tracker: Tracker) -> Vec<f64> {
-        let fitted = |place: usize| {
+        self.with_sources(tracker).map(|(threshold, _)| threshold).collect()
+    }
+
+    /// Where they came from: `fitted`, `default` or `given`, or two of these if they differ.
+    pub fn source_of(&self, tracker: Tracker) -> String {
+        let mut sources = Vec::from_iter(self.with_sources(tracker).map(|(_, source)| source));
+        sources.dedup();
+        sources.join(" / ")
+    }
+
+    fn with_sources(&self, tracker: Tracker) -> impl Iterator<Item = (f64, &'static str)> {
+        let fitted = move |place: usize| {
             let fit = self.fits.get(tracker.fitted_measures().get(place)?)?;
-            Some(fit.mixture.ok()?.threshold)
+            Some((fit.mixture.ok()?.threshold, "fitted"))
         };
-        let threshold = |(place, &default): (usize, &f64)| match self.choice {
-            Choice::Given(given) => given[place],
-            _ => fitted(place).unwrap_or(default),
+        let threshold = move |(place, &default): (usize, &f64)| match self.choice {
+            Choice::Given(given) => (given[place], "given"),
+            _ => fitted(place).unwrap_or((default, "default")),
         };
-        tracker.defaults().iter().enumerate().map(threshold).collect()
+        tracker.defaults().iter().enumerate().map(threshold)
     }
 }

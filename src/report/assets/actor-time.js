@@ -2,15 +2,12 @@
 
 import { bottomAxis, canvas, columnTicks, label, legend } from "./axes.js";
 import { svg } from "./dom.js";
-import { distinctPaints } from "./paint.js";
+import { OTHERS_PAINT, keyPaints } from "./paint.js";
 import { fitText, widest } from "./text.js";
 import { tipByPosition } from "./tip.js";
 
 /** The most rows that are named. */
 const NAMED_ROWS = 60;
-/** The most communities in the legend. More would share colours. */
-const KEYED = 8;
-const OTHERS = "var(--faint)";
 
 /**
  * Each row's unbroken stretches in one community.
@@ -32,23 +29,22 @@ function stretchesOf(cells) {
  * @param {object} [options]
  * @param {(community: number) => string} [options.name]
  * @param {(actor: string) => string} [options.link]
- * @param {number[]} [options.order] The communities that come first, in colours and the legend.
+ * @param {number[]} [options.order] The communities that come first, in colours and the legend. By
+ *   default, those that fill most of the picture.
  * @returns {Drawing}
  */
 export function drawActorTime({ columns, actors, cells }, options = {}) {
   const { name = (community) => `Community ${community}`, link } = options;
   const stretches = stretchesOf(cells);
   const groups = d3.group(stretches, (stretch) => stretch.community);
-  const order = options.order ?? d3.sort(groups.keys());
-  const keyed = order.filter((community) => groups.has(community)).slice(0, KEYED);
-  const distinct = distinctPaints(order);
-  // With a legend, no colour may stand for two communities.
-  const hasLegend = Boolean(options.order) || groups.size <= KEYED;
-  const paint = (/** @type {number} */ community) =>
-    hasLegend && !keyed.includes(community) ? OTHERS : distinct(community);
+  const area = (/** @type {typeof stretches} */ group) => d3.sum(group, (s) => s.to - s.from);
+  const largest = d3.sort(groups, ([, group]) => -area(group)).map(([community]) => community);
+  const paints = keyPaints(options.order ?? largest);
+  const paint = (/** @type {number} */ community) => paints.get(community) ?? OTHERS_PAINT;
+  const keyed = (options.order ?? d3.sort(largest)).filter((c) => groups.has(c) && paints.has(c));
   /** @type {[string, Paint][]} */
   const entries = keyed.map((community) => [name(community), paint(community)]);
-  if (groups.size > KEYED) entries.push(["Others", OTHERS]);
+  if (groups.size > keyed.length) entries.push(["Others", OTHERS_PAINT]);
   const named = actors.length <= NAMED_ROWS;
 
   return (width) => {
@@ -68,7 +64,7 @@ export function drawActorTime({ columns, actors, cells }, options = {}) {
       const text = label(left - 8, row * down + thickness / 2, fitText(actor, left - 10), "end");
       return link ? svg("a", { href: link(actor) }, text) : text;
     });
-    const key = legend(hasLegend ? entries : [], bottom + 26, width);
+    const key = legend(entries, bottom + 26, width);
     const ticks = columnTicks(columns, (column) => x(column + 0.5), width);
     const axis = bottomAxis(ticks, 0, bottom, width);
     const picture = canvas(width, bottom + 26 + key.height, axis, bars, names, key.marks);

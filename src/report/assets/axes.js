@@ -31,6 +31,14 @@ export function scaleFor(axis, values, range) {
   return axis.domain || axis.scale === "time" ? scale : scale.nice();
 }
 
+/**
+ * The axis, with no ticks between whole numbers if it follows values that are all whole.
+ * @param {Axis} axis @param {number[]} values @returns {Axis}
+ */
+export function axisOver(axis, values) {
+  return { ...axis, whole: !axis.domain && values.every(Number.isInteger) };
+}
+
 /** @param {Axis} axis @param {Scale} scale @param {number} count @returns {Ticks} */
 export function ticksFor(axis, scale, count) {
   if (axis.scale === "time") {
@@ -43,7 +51,8 @@ export function ticksFor(axis, scale, count) {
     return dates.ticks(count).map((date) => [scale(+date / 1000), name(date)]);
   }
   const named = scale.tickFormat(count);
-  const values = scale.ticks(count).filter((value) => named(value) !== "");
+  const possible = (/** @type {number} */ value) => !axis.whole || Number.isInteger(value);
+  const values = scale.ticks(count).filter((value) => named(value) !== "" && possible(value));
   const exact = d3.format(",.6~r");
   const name = (/** @type {number} */ value) => (value < 1e-4 ? formatNumber : exact)(value);
   return values.map((value) => [scale(value), name(value)]);

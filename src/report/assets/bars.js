@@ -1,15 +1,15 @@
 // Grouped bars.
 
-import { canvas, label, leftAxis, legend, scaleFor, sideTitle, ticksFor } from "./axes.js";
+import { canvas, label, leftAxis, legend, sideTitle } from "./axes.js";
+import { axisOver, scaleFor, ticksFor } from "./axes.js";
 import { svg } from "./dom.js";
 import { paintOf } from "./paint.js";
 import { fitText, formatNumber, widest } from "./text.js";
 
 /** @param {Bars} bars @returns {Drawing} */
 export function drawBars({ label: title, groups, series }) {
-  /** @type {Axis} */
-  const axis = { label: title, scale: "linear" };
   const values = [0, ...series.flatMap(([, each]) => each.map((value) => value ?? 0))];
+  const axis = axisOver({ label: title, scale: "linear" }, values);
   return (width) => {
     const [top, bottom] = [20, 260];
     const y = scaleFor(axis, values, [bottom, top]);

@@ -1,7 +1,7 @@
 // Lines, dots and histograms over two numeric axes.
 
 import { bottomAxis, canvas, label, leftAxis, legend } from "./axes.js";
-import { scaleFor, sideTitle, ticksFor } from "./axes.js";
+import { axisOver, scaleFor, sideTitle, ticksFor } from "./axes.js";
 import { svg } from "./dom.js";
 import { paintOf } from "./paint.js";
 import { formatNumber, formatTime, textWidth, widest } from "./text.js";
@@ -94,13 +94,14 @@ export function drawChart(chart) {
   if (filled) ys.push(chart.y.scale === "log" ? (d3.min(ys) ?? 1) / 2 : 0);
   // Large dots on an axis would cover its labels.
   const inset = chart.series.some((series) => series.sizes?.length) ? 12 : 0;
+  const [xAxis, yAxis] = [axisOver(chart.x, xs), axisOver(chart.y, ys)];
   const named = traces.filter((trace) => trace.name);
 
   return (width) => {
     if (xs.length === 0) return canvas(width, 100, label(width / 2, 50, "No data", "middle"));
     const [top, bottom] = [14, chart.height ?? Math.min(280, Math.max(200, width / 2))];
     const y = scaleFor(chart.y, ys, [bottom - inset, top]);
-    const yTicks = ticksFor(chart.y, y, bottom / 50);
+    const yTicks = ticksFor(yAxis, y, bottom / 50);
     const tickNames = yTicks.map((tick) => tick[1]);
     const [left, right] = [widest(tickNames, 90) + (chart.y.label ? 30 : 10), width - 14];
     const x = scaleFor(chart.x, [...xs, ...rules.map((rule) => rule[0])], [left + inset, right]);
@@ -125,7 +126,7 @@ export function drawChart(chart) {
       width,
       base + key.height,
       leftAxis(yTicks, left, right),
-      bottomAxis(ticksFor(chart.x, x, (right - left) / 90), top, bottom, width),
+      bottomAxis(ticksFor(xAxis, x, (right - left) / 90), top, bottom, width),
       sideTitle(chart.y.label, (top + bottom) / 2),
       label((left + right) / 2, bottom + 35, chart.x.label, "middle"),
       clipped,

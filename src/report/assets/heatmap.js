@@ -10,11 +10,11 @@ import { tipByPosition } from "./tip.js";
 const SHADES = 48;
 
 /** @param {Heatmap} heatmap @returns {Drawing} */
-export function drawHeatmap({ x_label, y_label, columns, rows, values }) {
+export function drawHeatmap({ x_label, y_label, columns, rows, values, domain }) {
   const cells = values.flatMap((line, row) =>
     line.flatMap((value, column) => (value === null ? [] : [{ row, column, value }])),
   );
-  const [low = 0, high = 0] = d3.extent(cells, (cell) => cell.value);
+  const [low = 0, high = 0] = d3.extent([...domain, ...cells.map((cell) => cell.value)]);
   const level = (/** @type {number} */ value) =>
     Math.round(((value - low) / (high - low || 1)) * SHADES) / SHADES;
 

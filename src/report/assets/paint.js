@@ -3,6 +3,12 @@
 /** How many there are. Each is most like the one that is half of this away. */
 const PAINTS = 8;
 
+/** How many more a figure with a key has. They differ from the rest mostly in lightness. */
+const KEY_ONLY_PAINTS = 4;
+
+/** The colour of the communities that a key has no room for. */
+export const OTHERS_PAINT = "var(--paint-others)";
+
 /** The colour of a series or community by its number. @param {number} index */
 export function paintOf(index) {
   return `var(--paint-${index % PAINTS})`;
@@ -26,6 +32,17 @@ export function distinctPaints(communities) {
     chosen.set(community, index);
   }
   return (community) => paintOf(chosen.get(community) ?? community);
+}
+
+/**
+ * Colours for a key: each of the first communities has its own, for as long as they last.
+ * @param {number[]} communities
+ * @returns {Map<number, Paint>}
+ */
+export function keyPaints(communities) {
+  const usual = distinctPaints(communities);
+  const keyed = communities.slice(0, PAINTS + KEY_ONLY_PAINTS);
+  return new Map(keyed.map((each, at) => [each, at < PAINTS ? usual(each) : `var(--paint-${at})`]));
 }
 
 /** From 0 to 1, dark to light, so that it reads in grey too. These are five stops of viridis. */

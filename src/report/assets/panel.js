@@ -1,6 +1,7 @@
 // The furniture of a page: its bar, tiles, panels and pagers.
 
 import { html, svg } from "./dom.js";
+import { explained } from "./terms.js";
 import { formatNumber } from "./text.js";
 
 /** What a saved figure needs from the style sheet. */
@@ -8,6 +9,21 @@ const SAVED_STYLES = [
   ...["fill", "fill-opacity", "opacity", "font-size", "font-weight", "paint-order"],
   ...["stroke", "stroke-width", "stroke-opacity", "stroke-dasharray", "stroke-linecap"],
 ];
+
+/** The width of a figure on a sheet of A4 or US Letter, in pixels. */
+const PRINTED_WIDTH = 690;
+
+/** How to draw each figure's frame at a width. @type {WeakMap<Element, (width?: number) => void>} */
+const redrawings = new WeakMap();
+
+/** @param {number} [width] By default, the width that each has on the screen. */
+function redrawFigures(width) {
+  for (const frame of document.querySelectorAll(".figure")) redrawings.get(frame)?.(width);
+}
+
+// Printing lays the page out anew, but tells no observer of sizes.
+addEventListener("beforeprint", () => redrawFigures(PRINTED_WIDTH));
+addEventListener("afterprint", () => redrawFigures());
 
 /** A line icon on a grid of 16. @param {string} path */
 export function icon(path) {
@@ -63,7 +79,7 @@ export function tiles(facts) {
     html(
       "div",
       { class: "tile" },
-      html("dt", {}, label),
+      html("dt", {}, explained(label)),
       html("dd", { class: typeof value === "string" && value.length > 11 && "long" }, value),
       hint && html("dd", { class: "hint" }, hint),
     ),
@@ -99,25 +115,30 @@ export function figurePanel(title, draw, options = {}) {
   let drawn = 0;
   // It watches a strip of no height, because drawing changes the frame's own size.
   const strip = html("div");
-  const observer = new ResizeObserver(() => {
-    if (!strip.isConnected) return observer.disconnect();
-    if (strip.clientWidth === drawn) return;
-    drawn = strip.clientWidth;
+  const redraw = (width = strip.clientWidth) => {
+    if (width === drawn) return;
+    drawn = width;
     const picture = draw(drawn);
     picture.setAttribute("role", picture.querySelector("a") ? "group" : "img");
     picture.setAttribute("aria-label", title);
     frame.replaceChildren(picture);
-  });
+  };
+  redrawings.set(frame, redraw);
+  const observer = new ResizeObserver(() => (strip.isConnected ? redraw() : observer.disconnect()));
   observer.observe(strip);
   const save = () => saveFigure(title, frame.querySelector("svg"));
   const tools = iconButton("Save as SVG", "M8 2v8M4.5 7 8 10.5 11.5 7M3 14h10", save);
   return panel(title, [strip, frame], { ...options, tools });
 }
 
-/** Downloads a picture with its present colours. @param {string} title @param {Element | null} picture */
+/**
+ * Downloads a picture in the light theme's colours, since it is bound for a paper or a slide.
+ * @param {string} title @param {Element | null} picture
+ */
 function saveFigure(title, picture) {
   const copy = picture?.cloneNode(true);
   if (!picture || !(copy instanceof Element)) return;
+  picture.classList.add("on-paper");
   const twins = [copy, ...copy.querySelectorAll("*")];
   [picture, ...picture.querySelectorAll("*")].forEach((element, index) => {
     const [style, twin] = [getComputedStyle(element), twins[index]];
@@ -127,6 +148,7 @@ function saveFigure(title, picture) {
   const { fontFamily, backgroundColor } = getComputedStyle(picture);
   copy.setAttribute("font-family", fontFamily);
   copy.prepend(svg("rect", { width: "100%", height: "100%", fill: backgroundColor }));
+  picture.classList.remove("on-paper");
   // XML has no way to write most control characters, which a name may hold.
   const text = new XMLSerializer().serializeToString(copy).replace(/\p{Cc}/gu, " ");
   const href = URL.createObjectURL(new Blob([text], { type: "image/svg+xml" }));

@@ -7,6 +7,7 @@ import { embedded, html } from "./dom.js";
 import { drawHeatmap } from "./heatmap.js";
 import { emptyNote, figurePanel, panel, tiles, topBar } from "./panel.js";
 import { sortableTable } from "./table.js";
+import { termList } from "./terms.js";
 import { formatCell } from "./text.js";
 
 /** How to draw a plot, unless it is empty. @param {Exclude<Plot, {kind: "table"}>} plot */
@@ -35,9 +36,11 @@ function showFigure({ title, plot, ...options }) {
 const report = /** @type {FigureReport} */ (embedded());
 const blocks = report.blocks.map((block) => {
   if ("figure" in block) return showFigure(block.figure);
+  if ("terms" in block) return panel("Terms", termList(block.terms), { wide: true });
   if ("note" in block) return html("p", { class: "note wide" }, block.note);
   return html("h2", { class: "section wide" }, block.heading);
 });
+const warnings = report.warnings.map((warning) => html("li", {}, warning));
 document.title = `${report.title} · eddyline`;
 document.body.append(
   topBar(html("span", { class: "spacer" })),
@@ -45,6 +48,7 @@ document.body.append(
     "main",
     {},
     html("div", { class: "title" }, html("h1", {}, report.title), html("p", {}, report.subtitle)),
+    warnings.length > 0 && html("ul", { class: "warnings", "aria-label": "Warnings" }, warnings),
     report.facts.length > 0 && tiles(report.facts.map(([name, cell]) => [name, formatCell(cell)])),
     html("div", { class: "grid" }, blocks),
   ),

@@ -2,6 +2,7 @@
 
 import { html, refill } from "./dom.js";
 import { pager } from "./panel.js";
+import { explained, termTip } from "./terms.js";
 import { formatCell } from "./text.js";
 
 const TABLE_ROWS = 20;
@@ -19,7 +20,7 @@ export function plainTable(headings, rows, numeric) {
       cells.map((cell, column) => html(tag, { class: numeric(column) && "number" }, cell)),
     );
   const body = rows.map((row) => line("td", row));
-  const parts = [html("thead", {}, line("th", headings)), html("tbody", {}, body)];
+  const parts = [html("thead", {}, line("th", headings.map(explained))), html("tbody", {}, body)];
   return html("div", { class: "scroll" }, html("table", {}, parts));
 }
 
@@ -32,11 +33,30 @@ function columnFormat(cells) {
   return (/** @type {Cell} */ cell) => (typeof cell === "number" ? fixed(cell) : formatCell(cell));
 }
 
+/**
+ * Shows a column's cells, with its best marked. Numbers that read the same are equal, and where all
+ * are equal none is best.
+ * @param {Cell[]} cells @param {Table["best"][0]} best
+ * @returns {(cell: Cell) => Child}
+ */
+function columnCells(cells, best) {
+  const format = columnFormat(cells);
+  const numbers = cells.filter((cell) => typeof cell === "number");
+  if (!best || new Set(numbers.map(format)).size < 2) return format;
+  const winner = format((best === "highest" ? d3.max(numbers) : d3.min(numbers)) ?? null);
+  return (cell) => (format(cell) === winner ? html("strong", {}, winner) : format(cell));
+}
+
 /** A table that the reader can sort and page through. @param {Table} table */
-export function sortableTable({ columns, rows }) {
+export function sortableTable({ columns, rows, best }) {
   const frame = html("div");
   const numeric = columns.map((_, at) => rows.every((row) => typeof row[at] !== "string"));
-  const formats = columns.map((_, at) => columnFormat(rows.map((row) => row[at])));
+  const formats = columns.map((_, at) =>
+    columnCells(
+      rows.map((row) => row[at]),
+      best[at],
+    ),
+  );
 
   /** @param {number} by A column, or -1 for the given order. @param {boolean} down @param {number} offset */
   function show(by, down, offset) {
@@ -47,7 +67,8 @@ export function sortableTable({ columns, rows }) {
     const headings = columns.map((name, at) => {
       const click = () => show(at, at === by ? !down : numeric[at], 0);
       const arrow = at === by && (down ? " ↓" : " ↑");
-      return html("button", { click, "aria-label": `Sort by ${name}` }, name, arrow);
+      const term = { class: termTip(name) && "term", "data-tip": termTip(name) };
+      return html("button", { click, "aria-label": `Sort by ${name}`, ...term }, name, arrow);
     });
     const page = sorted
       .slice(offset, offset + TABLE_ROWS)

@@ -12,6 +12,7 @@ interface Axis {
   label: string;
   scale: "linear" | "log" | "time";
   domain?: [number, number] | null;
+  whole?: boolean;
 }
 
 interface Series {
@@ -43,6 +44,7 @@ interface Heatmap {
   columns: string[];
   rows: string[];
   values: (number | null)[][];
+  domain: [number, number];
 }
 
 interface ActorTime {
@@ -54,6 +56,7 @@ interface ActorTime {
 interface Table {
   columns: string[];
   rows: Cell[][];
+  best: ("highest" | "lowest" | null)[];
 }
 
 type Plot =
@@ -74,5 +77,6 @@ interface FigureReport {
   title: string;
   subtitle: string;
   facts: [string, Cell][];
-  blocks: ({ heading: string } | { note: string } | { figure: Figure })[];
+  warnings: string[];
+  blocks: ({ heading: string } | { note: string } | { terms: string[] } | { figure: Figure })[];
 }
