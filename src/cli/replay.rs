@@ -11,10 +11,9 @@ use super::draft::Draft;
 use super::flags::{EngineFlags, InputFlags};
 use super::offline;
 use crate::config::Config;
-use crate::files::replay::{Outcome, cannot_write, path_of, replay};
+use crate::files::replay::{Outcome, cannot_write, paths, replay};
 use crate::files::{Source, StepFor};
 use crate::web::{Health, write_report};
-use crate::wire::Topic;
 
 const FILES: [&str; 2] = ["summary.json", "report.html"];
 
@@ -32,7 +31,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, mut config: Config) -> Result<()> {
-    let topics = Topic::ALL.map(|topic| path_of(topic, &args.out)).into_iter();
+    let topics = paths(&args.out);
     offline::protect([&args.file], topics.chain(FILES.map(|name| args.out.join(name))))?;
     args.input.apply(&mut config.input);
     let mut source = Source::open(&args.file, &config.input)?;

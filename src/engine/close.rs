@@ -30,7 +30,7 @@ impl Engine {
             newcomers.extend(self.register.label(actor).is_none().then_some(actor));
         });
         if !self.is_catching_up {
-            newcomers.into_iter().for_each(|actor| self.place(actor, time, out));
+            newcomers.into_iter().for_each(|actor| self.place(actor, false, time, out));
         }
         self.stats.ticks += 1;
         self.count_actors();
@@ -44,8 +44,11 @@ impl Engine {
         self.close_tick(time, out);
         if !self.is_catching_up {
             self.expire();
+            let start = out.len();
             self.decide(time, out);
-            self.publish(time, last, out);
+            let pulse = self.pulse(time, &out[start..]);
+            self.publish(time, last, start, out);
+            out.push(pulse);
             self.recycle();
         }
         self.forget_items();

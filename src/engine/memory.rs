@@ -38,6 +38,7 @@ impl Engine {
             + self.resolver.name_bytes()
             + self.register.name_bytes()
             + COMMUNITY * self.register.len() as u64
+            + ENTRY * self.overlaps.len() as u64
             + LINK * links
             + text
     }

@@ -12,8 +12,10 @@ mod graph;
 pub mod links;
 mod memory;
 pub mod modularity;
+mod overlaps;
 mod parameters;
 mod publish;
+mod pulse;
 mod settings;
 mod silence;
 pub mod statistics;
@@ -26,6 +28,8 @@ use communities::Register;
 use detect::Scratch;
 use evidence::Evidence;
 use links::Resolver;
+use overlaps::Overlaps;
+use pulse::WatchList;
 pub use settings::{Settings, SettingsError};
 pub use stats::Stats;
 
@@ -54,6 +58,8 @@ pub struct Engine {
     network: Network,
     evidence: Evidence,
     register: Register,
+    overlaps: Overlaps,
+    watch_list: WatchList,
     stats: Stats,
     scratch: Scratch,
 }
@@ -117,6 +123,8 @@ impl Engine {
             network: Network::default(),
             evidence: Evidence::default(),
             register: Register::default(),
+            overlaps: Overlaps::new(),
+            watch_list: WatchList::new(),
             stats: Stats::default(),
             scratch: Scratch::default(),
         }
@@ -278,6 +286,9 @@ impl Engine {
         ensure(self.open.is_none_or(|open| Some(open.period) == period), "the open step")?;
         ensure(self.open.is_some() || self.arrivals.iter().next().is_none(), "a queued link")?;
         ensure(self.evidence.is_sound(&self.network), "a ledger")?;
+        let timeline = &self.network.graph.timeline;
+        ensure(self.overlaps.keys().all(|&actor| self.register.label(actor).is_some()), "a share")?;
+        ensure(self.watch_list.values().all(|&(_, seen)| seen < timeline.end()), "the watch list")?;
         ensure(self.register.is_sound(&self.network), "a community")
     }
 }

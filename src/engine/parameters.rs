@@ -194,3 +194,20 @@ pub const RETURNED: f64 = 0.25;
 pub const RESIZE_FACTOR: f64 = 1.4;
 /// and the size by at least this many members.
 pub const RESIZE_MEMBERS: usize = 5;
+
+/// A change goes on the watch list with this share of the score that an event needs,
+pub const WATCH: f64 = 0.25;
+/// or a dissolve with this, since every lull of a quiet list reaches the other.
+pub const WATCH_DISSOLVE: f64 = 0.5;
+/// It stays for so many days after it was last seen, since a quiet community is seldom tested.
+pub const WATCH_DAYS: f64 = 30.0;
+/// An actor's other communities go by its links of so many days. A year evens out the seasons.
+pub const ALSO_DAYS: f64 = 365.0;
+/// The share of those that makes a community one of its own, and the share under which it stops.
+/// Counting by peers halves a visitor's true share, since many whom it answers follow it home.
+pub const ALSO_SHARE: [f64; 2] = [0.14, 0.1];
+/// The fewest links, and different peers, that show more than one visit.
+pub const ALSO_LINKS: f64 = 2.0;
+/// When a peer is in both communities, the odds that a link with it lies in the actor's own, beyond
+/// what the peer's shares say. Regulars visit, and others mostly stay at home.
+pub const HOME_ODDS: f64 = 3.0;

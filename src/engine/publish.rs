@@ -4,7 +4,7 @@ use super::cluster::ClusterId;
 use super::communities::Record;
 use super::graph::ActorId;
 use super::{Engine, describe};
-use crate::model::{Community, MEMBER_CAP, Measures, Membership, Output, Timestamp};
+use crate::model::{Community, MEMBER_CAP, Measures, Membership, Origin, Output, Timestamp};
 
 /// A community whose members are the same is published again when a measure has moved this far.
 const DRIFT: f64 = 0.05;
@@ -13,27 +13,50 @@ const DRIFT: f64 = 0.05;
 const RENEWAL: u32 = 8;
 
 impl Engine {
-    /// After the `last` step of a stream, every record is exact.
-    pub(super) fn publish(&mut self, time: Timestamp, last: bool, out: &mut Vec<Output>) {
+    /// The step's close began at `start` in `out`. After the `last` step of a stream, every record
+    /// is exact.
+    pub(super) fn publish(
+        &mut self,
+        time: Timestamp,
+        last: bool,
+        start: usize,
+        out: &mut Vec<Output>,
+    ) {
         let mut moved = std::mem::take(&mut self.network.partition.moved);
+        let shifted = self.review_overlaps(last);
+        moved.extend(&shifted);
         moved.sort_unstable();
         moved.dedup();
-        moved.into_iter().for_each(|actor| self.place(actor, time, out));
+        self.register.trace(&self.network, &moved, time, &mut out[start..]);
+        for actor in moved {
+            self.place(actor, shifted.binary_search(&actor).is_ok(), time, out);
+        }
         for cluster in self.register.clusters().collect::<Vec<_>>() {
             self.describe(cluster, time, last, out);
         }
     }
 
-    /// Publishes where an actor is, unless that is known.
-    pub(super) fn place(&mut self, actor: ActorId, time: Timestamp, out: &mut Vec<Output>) {
+    /// Publishes where an actor is, unless that is known and its shares have not `shifted`.
+    pub(super) fn place(
+        &mut self,
+        actor: ActorId,
+        shifted: bool,
+        time: Timestamp,
+        out: &mut Vec<Output>,
+    ) {
         let community = self.register.get(self.network.partition.of(actor)).map(|of| of.id);
-        if community != self.register.label(actor) {
+        let has_moved = community != self.register.label(actor);
+        if has_moved {
             self.register.relabel(actor, community);
+        }
+        if has_moved || shifted {
+            let also = self.also(actor).to_vec();
             let (actor, feed) = (self.network.graph.actors[actor].name.clone(), self.feed.clone());
             out.push(Output::Membership(Membership {
                 actor,
                 feed,
                 community,
+                also,
                 time,
                 ..Membership::default()
             }));
@@ -76,6 +99,8 @@ impl Engine {
             size,
             members: describe::names(&self.network.graph, members, MEMBER_CAP),
             since: community.since,
+            origin: if community.parent.is_some() { Origin::Forked } else { Origin::Formed },
+            parent: community.parent,
             measures: new.measures,
             ..Community::default()
         })));

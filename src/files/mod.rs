@@ -14,6 +14,7 @@ mod step;
 mod table;
 mod text;
 mod times;
+pub mod watch;
 
 pub use header::columns_of;
 pub(crate) use messages::{Gatherer, Rows, join};

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::messages::Lookout;
 use super::order::{Order, Place};
+use super::watch::{WATCH_FILE, WatchLog};
 use super::{Row, Source, Stop, was_stopped};
 use crate::config::Memory;
 use crate::engine::{Engine, Settings, Stats};
@@ -64,6 +65,11 @@ pub struct Outcome {
 /// The file in `folder` that stands for `topic`.
 pub fn path_of(topic: Topic, folder: &Path) -> PathBuf {
     folder.join(format!("{}.jsonl", topic.as_str()))
+}
+
+/// Every file of lines that a replay writes in `folder`.
+pub fn paths(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    Topic::ALL.into_iter().map(|topic| path_of(topic, folder)).chain([folder.join(WATCH_FILE)])
 }
 
 /// Replays `source` into one file for each topic in `folder`. Rows dated after `now` are rejected.
@@ -242,10 +248,11 @@ fn too_early(record: &Record<'_>) -> Fault {
 
 /// Where outputs go.
 struct Sink {
-    /// By [`Topic`].
+    /// By [`Topic`], and then that of the watch list.
     files: Vec<(PathBuf, BufWriter<File>)>,
     line: Vec<u8>,
     view: View,
+    watch_log: WatchLog,
     events: BTreeMap<EventKind, u64>,
     reasons: BTreeMap<Reason, u64>,
     first_rejected: Option<Rejected>,
@@ -254,15 +261,15 @@ struct Sink {
 impl Sink {
     fn create(folder: &Path) -> Result<Self> {
         fs::create_dir_all(folder).with_context(|| cannot_write(folder))?;
-        let create = |topic| {
-            let path = path_of(topic, folder);
+        let create = |path: PathBuf| {
             let file = File::create(&path).with_context(|| cannot_write(&path))?;
             Ok((path, BufWriter::with_capacity(64 << 10, file)))
         };
         Ok(Self {
-            files: Topic::ALL.into_iter().map(create).collect::<Result<_>>()?,
+            files: paths(folder).map(create).collect::<Result<_>>()?,
             line: Vec::new(),
             view: View::new(),
+            watch_log: WatchLog::default(),
             events: EventKind::ALL.map(|kind| (kind, 0)).into(),
             reasons: BTreeMap::new(),
             first_rejected: None,
@@ -276,7 +283,10 @@ impl Sink {
             }
             if let Some(topic) = Topic::of(output) {
                 encode_line(output, &mut self.line);
-                self.write_line(topic)?;
+                self.write_line(topic as usize)?;
+            } else if let Output::Pulse(pulse) = output {
+                self.watch_log.note(pulse, &mut self.line)?;
+                self.write_line(Topic::ALL.len())?;
             }
         }
         self.view.apply(outputs.drain(..));
@@ -289,11 +299,11 @@ impl Sink {
         self.line.push(b'\n');
         *self.reasons.entry(rejected.reason).or_default() += 1;
         self.first_rejected.get_or_insert(rejected);
-        self.write_line(Topic::Rejected)
+        self.write_line(Topic::Rejected as usize)
     }
 
-    fn write_line(&mut self, topic: Topic) -> Result<()> {
-        let (path, file) = &mut self.files[topic as usize];
+    fn write_line(&mut self, file: usize) -> Result<()> {
+        let (path, file) = &mut self.files[file];
         file.write_all(&self.line).with_context(|| cannot_write(path))?;
         self.line.clear();
         Ok(())

@@ -76,7 +76,12 @@ fn tombstones(kafka: &Kafka, cluster: &Cluster) -> Result<Vec<Message>> {
         for partition in 0..cluster.partitions(&name)?.unwrap_or(0) as i32 {
             keys.extend(live_keys(&mut Replayer::new(kafka, cluster, name.clone(), partition)?)?);
         }
-        messages.extend(keys.into_iter().map(|key| Message { topic, key: Some(key), value: None }));
+        messages.extend(keys.into_iter().map(|key| Message {
+            topic,
+            key: Some(key),
+            value: None,
+            headers: Vec::new(),
+        }));
     }
     Ok(messages)
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
+use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::util::Timeout;
 use rdkafka::{Offset, TopicPartitionList};
@@ -19,7 +20,7 @@ use super::strays::STRAYS;
 use crate::config::kafka::Kafka;
 use crate::pipeline::Halt;
 use crate::pipeline::ports::Transaction;
-use crate::wire::Topic;
+use crate::wire::{Message, Topic};
 
 /// librdkafka sends a partition nothing more while this many of its *records* are on their way, and
 /// spins if another batch is ready meanwhile. So we begin no batch until it could be sent.
@@ -86,29 +87,37 @@ impl Writer {
     fn write(&self, transaction: Transaction) -> KafkaResult<()> {
         self.producer.begin_transaction()?;
         let outputs = transaction.messages.iter().map(|message| {
-            (
-                &self.outputs[message.topic as usize],
-                None,
-                message.key.as_ref(),
-                message.value.as_ref(),
-            )
+            let Message { topic, key, value, headers } = message;
+            (&self.outputs[*topic as usize], None, key.as_ref(), value.as_ref(), &headers[..])
         });
         let state = transaction.state.iter().map(|record| {
-            (&self.state, Some(self.shard), Some(&record.key), record.value.as_ref())
+            (&self.state, Some(self.shard), Some(&record.key), record.value.as_ref(), &[][..])
         });
         let strays = transaction
             .strays
             .iter()
-            .map(|(to, value)| (&self.strays, Some(*to), None, Some(value)));
+            .map(|(to, value)| (&self.strays, Some(*to), None, Some(value), &[][..]));
         let mut batch = 0;
-        for (topic, partition, key, value) in outputs.chain(strays).chain(state) {
+        for (topic, partition, key, value, headers) in outputs.chain(strays).chain(state) {
             let bytes = RECORD_OVERHEAD + key.into_iter().chain(value).map(Vec::len).sum::<usize>();
             batch += bytes;
             if batch > BATCH_BYTES {
                 self.await_deliveries(MAX_IN_FLIGHT - 1)?;
                 batch = bytes;
             }
-            self.send(BaseRecord { partition, key, payload: value, ..BaseRecord::to(topic) })?;
+            let headers = (!headers.is_empty()).then(|| {
+                let add = |all: OwnedHeaders, (key, value): &(String, String)| {
+                    all.insert(Header { key, value: Some(value) })
+                };
+                headers.iter().fold(OwnedHeaders::new(), add)
+            });
+            self.send(BaseRecord {
+                partition,
+                key,
+                payload: value,
+                headers,
+                ..BaseRecord::to(topic)
+            })?;
         }
         let mut offsets = TopicPartitionList::new();
         for (partition, offset) in transaction.offsets {

@@ -126,7 +126,7 @@ impl StateLog for Replayer<'_> {
         for partition in 0..self.cluster.partitions(name)?.unwrap_or(0) as i32 {
             let end = self.cluster.offsets(name, partition)?.1;
             self.read(name, partition, 0..end, |_, StateRecord { key, value }| {
-                each(wire::Message { topic, key: Some(key), value });
+                each(wire::Message { topic, key: Some(key), value, headers: Vec::new() });
             })?;
         }
         Ok(())

@@ -20,7 +20,8 @@ pub struct Pulse {
 /// A change whose evidence is building, and is not yet enough for an event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Watch {
-    /// The event that it would be: a merge, a split or a dissolve.
+    /// The event that it would be: a merge, a split, a dissolve or a form.
+    #[serde(rename = "type")]
     pub kind: EventKind,
     /// The community, or the two that would merge.
     pub communities: Vec<CommunityId>,
@@ -28,7 +29,7 @@ pub struct Watch {
     pub began: Timestamp,
     /// When it came on the list.
     pub since: Timestamp,
-    /// Its score as a share of what an event needs, up to 1.
+    /// Its score as a share of what an event needs, under 1.
     pub progress: f64,
     /// For a split, the most active of those who would leave.
     pub members: Vec<Name>,

@@ -59,6 +59,8 @@ pub struct Message {
     pub key: Option<Vec<u8>>,
     /// JSON, or none for a tombstone.
     pub value: Option<Vec<u8>>,
+    /// What a community's tombstone has no value to say: `time`, `end` and any `heir`.
+    pub headers: Vec<(String, String)>,
 }
 
 impl Message {
@@ -78,14 +80,20 @@ impl Message {
             append_output(output, &mut json);
             json
         });
-        Some(Self { topic: Topic::of(output)?, key, value })
+        let mut headers = Vec::new();
+        if let Output::Ended { time, end, .. } = output {
+            headers
+                .extend([("time".into(), time.to_string()), ("end".into(), end.as_str().into())]);
+            headers.extend(end.heir().map(|heir| ("heir".into(), heir.to_string())));
+        }
+        Some(Self { topic: Topic::of(output)?, key, value, headers })
     }
 
     /// The message that publishes a rejection.
     pub fn rejected(rejected: &Rejected) -> Self {
         let mut json = Vec::new();
         append_json(rejected, &mut json);
-        Self { topic: Topic::Rejected, key: None, value: Some(json) }
+        Self { topic: Topic::Rejected, key: None, value: Some(json), headers: Vec::new() }
     }
 }
 
@@ -134,6 +142,12 @@ pub struct Ended {
     members: [Name; 0],
     /// Always true.
     ended: bool,
+    /// What became of it.
+    #[schemars(extend("enum" = ["joined", "dissolved", "faded"]))]
+    end: &'static str,
+    /// The community that took in most of its members, if it joined one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    heir: Option<CommunityId>,
 }
 
 fn append_output(output: &Output, out: &mut Vec<u8>) {
@@ -141,9 +155,12 @@ fn append_output(output: &Output, out: &mut Vec<u8>) {
         Output::Event(event) => append_json(event, out),
         Output::Community(community) => append_json(community, out),
         Output::Membership(membership) => append_json(membership, out),
-        &Output::Ended { ref feed, community, time, .. } => {
-            let feed = feed.clone();
-            append_json(&Ended { community, feed, time, size: 0, members: [], ended: true }, out);
+        &Output::Ended { ref feed, community, time, end } => {
+            let (feed, heir, end) = (feed.clone(), end.heir(), end.as_str());
+            append_json(
+                &Ended { community, feed, time, size: 0, members: [], ended: true, end, heir },
+                out,
+            );
         }
         Output::Pulse(_) | Output::StepClosed { .. } | Output::Dropped { .. } => {}
     }

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use eddyline::engine::{Engine, Settings};
-use eddyline::model::{Community, CommunityId, Event, EventKind, Name, Output, Record, Timestamp};
+use eddyline::model::{
+    Community, CommunityId, End, Event, EventKind, Name, Output, Record, Share, Timestamp,
+};
 use eddyline::synth::{Change, Names, Plan, Planted, Script, Truth};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -17,6 +19,7 @@ pub struct Run {
     pub outputs: Vec<Output>,
     pub communities: BTreeMap<CommunityId, Community>,
     pub memberships: BTreeMap<Name, CommunityId>,
+    pub also: BTreeMap<Name, Vec<Share>>,
     ended: BTreeSet<CommunityId>,
     latest: Timestamp,
 }
@@ -28,6 +31,7 @@ impl Run {
             outputs: Vec::new(),
             communities: BTreeMap::new(),
             memberships: BTreeMap::new(),
+            also: BTreeMap::new(),
             ended: BTreeSet::new(),
             latest: Timestamp::MIN,
         }
@@ -73,15 +77,11 @@ impl Run {
                     self.communities.insert(community.community, (**community).clone());
                 }
                 Output::Ended { community, time, end, .. } => {
-                    let heir = end.heir();
                     let dissolves = |event: &Event| {
                         (event.kind, event.time, event.community())
                             == (EventKind::Dissolve, *time, Some(*community))
                     };
-                    assert!(
-                        heir.is_some() != self.events().any(dissolves),
-                        "{community} needs an heir or a dissolve"
-                    );
+                    assert_eq!(*end == End::Dissolved, self.events().any(dissolves), "{community}");
                     self.communities.remove(community);
                     assert!(self.ended.insert(*community), "{community} ended twice");
                 }
@@ -91,11 +91,21 @@ impl Run {
                         Some(id) => self.memberships.insert(change.actor.clone(), id),
                         None => self.memberships.remove(&change.actor),
                     };
-                    assert_ne!(old, change.community, "a membership that did not change");
+                    let was = self.also.insert(change.actor.clone(), change.also.clone());
+                    assert!(
+                        old != change.community || was.is_some_and(|was| was != change.also),
+                        "a membership that did not change"
+                    );
                 }
                 Output::Pulse(_) => {}
                 Output::StepClosed { .. } | Output::Dropped { .. } => {
                     assert!(self.memberships.values().all(|id| self.communities.contains_key(id)));
+                    for (actor, also) in &self.also {
+                        let is_other = |id| {
+                            self.communities.contains_key(id) && self.memberships[actor] != *id
+                        };
+                        assert!(also.iter().all(|share| is_other(&share.community)), "{actor}");
+                    }
                 }
             }
             self.outputs.push(output);

@@ -14,7 +14,7 @@ use proptest::test_runner::{Config, RngSeed};
 use crate::harness::{DAY, Run, day, mingled, story};
 
 /// Any form of record among a few actors, mostly in groups of ten, at a time that mostly advances.
-fn records() -> impl Strategy<Value = Vec<Record<'static>>> {
+pub fn records() -> impl Strategy<Value = Vec<Record<'static>>> {
     let advance = prop_oneof![60 => 0..DAY / 10, 1 => 0..40 * DAY];
     let lateness = prop_oneof![9 => Just(0), 1 => 0..12 * DAY];
     let weight =

@@ -131,7 +131,7 @@ fn a_list_may_take_a_holiday() {
 #[test]
 fn a_rise_needs_an_empty_past_and_people_who_come_back() {
     let test = |runs: &[(usize, Period)], recurring: f64| {
-        proven(rise(&table(runs), 0.25, |_| recurring, &CALM), &CALM)
+        proven(rise(&table(runs), 0.25, 1.0, |_| recurring, &CALM), &CALM)
     };
     let (busy, absent) = ((3, step(30, 5, 500)), (20, step(0, 0, 500)));
     assert_eq!(test(&[busy, absent], 0.6), Some(3));

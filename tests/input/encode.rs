@@ -31,17 +31,22 @@ fn a_message_and_a_line_hold_the_same_record() {
 
 #[test]
 fn endings_are_tombstones_in_kafka_and_lines_in_a_file() {
-    let tombstone = |topic, key: &str| Some(Message { topic, key: Some(key.into()), value: None });
+    let tombstone = |topic, key: &str, headers: &[(&str, &str)]| {
+        let headers = headers.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        Some(Message { topic, key: Some(key.into()), value: None, headers })
+    };
     let left = membership(None, None);
-    assert_eq!(Message::of(&left), tombstone(Topic::Memberships, "ana"));
+    assert_eq!(Message::of(&left), tombstone(Topic::Memberships, "ana", &[]));
     assert_eq!(line(&left), json!({"actor":"ana","community":null,"time":EPOCH}));
 
     let time = Timestamp::default();
-    let ended = Output::Ended { feed: None, community: CommunityId(4), time, end: End::Faded };
-    assert_eq!(Message::of(&ended), tombstone(Topic::Communities, "4"));
+    let end = End::Joined(CommunityId(2));
+    let ended = Output::Ended { feed: None, community: CommunityId(4), time, end };
+    let headers = [("time", EPOCH), ("end", "joined"), ("heir", "2")];
+    assert_eq!(Message::of(&ended), tombstone(Topic::Communities, "4", &headers));
     assert_eq!(
         line(&ended),
-        json!({"community":4,"time":EPOCH,"size":0,"members":[],"ended":true})
+        json!({"community":4,"time":EPOCH,"size":0,"members":[],"ended":true,"end":"joined","heir":2})
     );
 }
 

@@ -35,7 +35,12 @@ impl Fixture {
     }
 
     pub fn messages(&self) -> Vec<Message> {
-        let message = |(topic, key, value)| Message { topic: Topic::ALL[topic], key, value };
+        let message = |(topic, key, value)| Message {
+            topic: Topic::ALL[topic],
+            key,
+            value,
+            headers: Vec::new(),
+        };
         self.published.iter().cloned().map(message).collect()
     }
 }

@@ -124,7 +124,12 @@ impl Rig {
     pub fn published(&self, broker: &Broker) -> Vec<wire::Message> {
         let read = |topic: Topic| {
             let messages = read_settled(broker, &self.topic(topic.as_str())).into_iter();
-            messages.map(move |of| wire::Message { topic, key: of.key, value: of.value })
+            messages.map(move |of| wire::Message {
+                topic,
+                key: of.key,
+                value: of.value,
+                headers: of.headers,
+            })
         };
         Topic::ALL.into_iter().flat_map(read).collect()
     }

@@ -11,6 +11,7 @@ use rdkafka::admin::{
 };
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaError;
+use rdkafka::message::Headers;
 use rdkafka::producer::{FutureProducer, FutureRecord};
 use rdkafka::{ClientConfig, Message as _, Offset, TopicPartitionList};
 use serde::de::DeserializeOwned;
@@ -45,6 +46,8 @@ pub struct Message {
     pub key: Option<Vec<u8>>,
     /// None is a tombstone.
     pub value: Option<Vec<u8>>,
+    /// Set when it is read.
+    pub headers: Vec<(String, String)>,
 }
 
 impl Message {
@@ -239,6 +242,14 @@ impl Broker {
                     timestamp: message.timestamp().to_millis(),
                     key: message.key().map(Into::into),
                     value: message.payload().map(Into::into),
+                    headers: (message.headers().iter().flat_map(|all| all.iter()))
+                        .map(|of| {
+                            (
+                                of.key.into(),
+                                String::from_utf8_lossy(of.value.unwrap_or_default()).into(),
+                            )
+                        })
+                        .collect(),
                 }),
                 Some(Err(KafkaError::PartitionEOF(partition))) => _ = unread.remove(&partition),
                 Some(Err(_)) | None => {}

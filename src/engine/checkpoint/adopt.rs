@@ -81,7 +81,7 @@ impl Engine {
         for part in event.before.iter().filter(|_| event.kind == EventKind::Dissolve) {
             if let Some(Community { since, .. }) = living.remove(&part.community) {
                 let members = part.members.iter().map(|name| (name.clone(), 1)).collect();
-                let dormant = Dormant { since, silent: began };
+                let dormant = Dormant { since, parent: None, silent: began };
                 self.register.lay_to_rest(part.community, dormant, members);
             }
         }

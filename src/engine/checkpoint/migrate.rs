@@ -102,7 +102,7 @@ fn take_communities(
     let rhythm = |of: v1::Rhythm| Rhythm { pause: of.pause as u32, seen: step(of.returned) };
     (engine.register.ids, engine.register.events) = (old.ids, old.events);
     for (id, of) in old.dormant {
-        let dormant = Dormant { since: of.since, silent: step(of.silent) };
+        let dormant = Dormant { since: of.since, parent: None, silent: step(of.silent) };
         let members = of.members.iter().filter_map(|&actor| graph.actors.get(actor as usize));
         let members: Vec<_> = members.map(|actor| (actor.name.clone(), 1)).collect();
         engine.register.lay_to_rest(CommunityId(id), dormant, members);

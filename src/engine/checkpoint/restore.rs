@@ -6,9 +6,11 @@ use crate::engine::communities::{Baseline, Community, Dormant, Losses, Record, R
 use crate::engine::evidence::{Contact, Ledger};
 use crate::engine::graph::{Actor, ActorId, Actors, End, Graph, Habits, Timeline, Totals};
 use crate::engine::links::{Act, Key, Resolver};
+use crate::engine::overlaps::Shares;
+use crate::engine::pulse::WatchList;
 use crate::engine::statistics::Period;
 use crate::engine::{Engine, Inconsistency, Open, Settings, Stats};
-use crate::model::{CommunityId, Measures};
+use crate::model::{CommunityId, Measures, Share, Watch};
 
 impl From<v1::Settings> for Settings {
     fn from(settings: v1::Settings) -> Self {
@@ -42,6 +44,8 @@ pub fn engine(stored: v2::Engine) -> Result<Engine, Inconsistency> {
     let mut engine = Engine {
         earliest: stored.earliest,
         resolver: stored.resolver.into(),
+        overlaps: stored.overlaps.into_iter().map(overlap).collect(),
+        watch_list: watch_list(stored.watch_list),
         network: Network { graph, partition, ..Network::default() },
         stats: Stats { peak_actors, actors, window_links, modularity, time, ..stats(counters)? },
         ..Engine::new(stored.feed, stored.settings.into())
@@ -130,6 +134,20 @@ fn partition(stored: v2::Partition, actors: &Actors) -> Partition {
     partition
 }
 
+fn overlap((actor, shares): (u32, Vec<(u64, f64)>)) -> (ActorId, Shares) {
+    let share = |(id, share)| Share { community: CommunityId(id), share };
+    (ActorId(actor), shares.into_iter().map(share).collect())
+}
+
+fn watch_list(stored: Vec<v2::Watch>) -> WatchList {
+    let entry = |v2::Watch { kind, communities, began, since, progress, members, seen }| {
+        let communities: Vec<_> = communities.into_iter().map(CommunityId).collect();
+        let key = (kind, communities.clone());
+        (key, (Watch { kind, communities, began, since, progress, members }, seen))
+    };
+    stored.into_iter().map(entry).collect()
+}
+
 fn rhythm((pause, seen): v2::Rhythm) -> Rhythm {
     Rhythm { pause, seen }
 }
@@ -142,7 +160,9 @@ fn register(stored: v2::Register, clusters: usize) -> Result<Register, Inconsist
         }
         register.insert(ClusterId(of.cluster), community(of));
     }
-    let dormant = |v2::Dormant { id, since, silent }| (CommunityId(id), Dormant { since, silent });
+    let dormant = |v2::Dormant { id, since, parent, silent }| {
+        (CommunityId(id), Dormant { since, parent: parent.map(CommunityId), silent })
+    };
     let former = |(name, id, share)| (name, (CommunityId(id), share));
     register.dormant = stored.dormant.into_iter().map(dormant).collect();
     register.set_former(stored.former.into_iter().map(former).collect());
@@ -162,6 +182,7 @@ fn community(stored: v2::Community) -> Community {
     Community {
         id: CommunityId(id),
         since,
+        parent: stored.parent.map(CommunityId),
         watched,
         epoch,
         proven,

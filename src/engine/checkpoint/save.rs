@@ -8,7 +8,9 @@ use crate::engine::communities::{Baseline, Community, Register, Rhythm};
 use crate::engine::evidence::{Contact, Ledger};
 use crate::engine::graph::{Actor, ActorId, Habits};
 use crate::engine::links::{Act, Key, Resolver};
+use crate::engine::overlaps::Shares;
 use crate::engine::{Engine, Settings, Stats};
+use crate::model::Watch;
 
 /// A list that is made as it is written.
 struct Each<F>(F);
@@ -53,6 +55,8 @@ pub fn engine(engine: &Engine) -> impl Serialize {
         free_actors: slots(&actors.free),
         partition: partition(&engine.network.partition),
         register: register(&engine.register),
+        overlaps: engine.overlaps.iter().map(overlap).collect(),
+        watch_list: engine.watch_list.values().map(watch).collect(),
         stats: stats(engine.stats),
         detectors: (detectors(engine), v2::DETECTORS),
     }
@@ -107,6 +111,7 @@ fn register(register: &Register) -> v2::Register {
     let dormant = register.dormant.iter().map(|(id, of)| v2::Dormant {
         id: id.0,
         since: of.since,
+        parent: of.parent.map(|id| id.0),
         silent: of.silent,
     });
     let former = register.former.iter().map(|(name, &(id, share))| (name.clone(), id.0, share));
@@ -131,6 +136,7 @@ fn community(cluster: ClusterId, community: &Community) -> v2::Community {
         cluster: cluster.0,
         id: id.0,
         since,
+        parent: community.parent.map(|id| id.0),
         watched,
         epoch,
         proven,
@@ -148,6 +154,16 @@ fn community(cluster: ClusterId, community: &Community) -> v2::Community {
             .map(|of| (of.size, (of.measures.na, of.measures.sc, of.measures.hi), of.measured)),
         stale,
     }
+}
+
+fn overlap((actor, shares): (&ActorId, &Shares)) -> (u32, Vec<(u64, f64)>) {
+    (actor.0, shares.iter().map(|of| (of.community.0, of.share)).collect())
+}
+
+fn watch((watch, seen): &(Watch, u32)) -> v2::Watch {
+    let Watch { kind, communities, began, since, progress, members } = watch.clone();
+    let communities = communities.into_iter().map(|id| id.0).collect();
+    v2::Watch { kind, communities, began, since, progress, members, seen: *seen }
 }
 
 fn stats(stats: Stats) -> v2::Stats {

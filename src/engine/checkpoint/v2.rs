@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::v1::{Counters, Measures, Open, Resolver, Settings};
-use crate::model::{Name, Timestamp};
+use crate::model::{EventKind, Name, Timestamp};
 
 /// The version of [`Detectors`].
 pub const DETECTORS: u8 = 1;
@@ -24,6 +24,9 @@ pub struct Engine<Actors = Vec<Actor>, Items = Resolver> {
     pub free_actors: Vec<u32>,
     pub partition: Partition,
     pub register: Register,
+    /// Each actor that has other communities, with their ids and shares.
+    pub overlaps: Vec<(u32, Vec<(u64, f64)>)>,
+    pub watch_list: Vec<Watch>,
     pub stats: Stats,
     /// [`Detectors`] as bytes, and their version.
     pub detectors: (Vec<u8>, u8),
@@ -84,6 +87,7 @@ pub struct Community {
     pub cluster: u32,
     pub id: u64,
     pub since: Timestamp,
+    pub parent: Option<u64>,
     pub watched: u32,
     pub epoch: u32,
     pub proven: bool,
@@ -110,7 +114,19 @@ pub struct Baseline {
 pub struct Dormant {
     pub id: u64,
     pub since: Timestamp,
+    pub parent: Option<u64>,
     pub silent: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Watch {
+    pub kind: EventKind,
+    pub communities: Vec<u64>,
+    pub began: Timestamp,
+    pub since: Timestamp,
+    pub progress: f64,
+    pub members: Vec<Name>,
+    pub seen: u32,
 }
 
 #[derive(Serialize, Deserialize)]

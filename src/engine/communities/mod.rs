@@ -1,6 +1,7 @@
 //! Communities: clusters with lasting ids. The [`Writer`] is the only thing that changes them.
 
 mod announce;
+mod lineage;
 mod losses;
 mod register;
 mod writer;

@@ -15,6 +15,8 @@ use crate::model::{CommunityId, Measures, Name, Timestamp, spilled};
 pub struct Community {
     pub id: CommunityId,
     pub since: Timestamp,
+    /// The community that had most of its first members.
+    pub parent: Option<CommunityId>,
     /// From this step on, its ledger holds contacts that were not used to find it.
     pub watched: Step,
     /// The step in which its last merge or form began. Earlier contacts describe something else.
@@ -70,6 +72,7 @@ pub struct Record {
 #[derive(Debug)]
 pub struct Dormant {
     pub since: Timestamp,
+    pub parent: Option<CommunityId>,
     /// The step in which it fell silent.
     pub silent: Step,
 }
@@ -116,6 +119,7 @@ impl Community {
         Self {
             id,
             since,
+            parent: None,
             watched: now + 1,
             epoch: 0,
             proven: true,

@@ -10,7 +10,7 @@ use crate::engine::evidence::{Evidence, Ledger};
 use crate::engine::graph::{ActorId, Step};
 use crate::engine::parameters::BASE_CONTACTS;
 use crate::engine::statistics::{Finding, Scale};
-use crate::model::{CommunityId, End, EventKind, Name, Output, Part, Span, Timestamp};
+use crate::model::{End, EventKind, Name, Output, Part, Span, Timestamp};
 
 /// The ledgers of threads that have joined each community. A busy one takes them in all at once.
 type Threads = BTreeMap<ClusterId, BTreeMap<ClusterId, Ledger>>;
@@ -115,7 +115,7 @@ impl Writer<'_> {
                 Vec::new()
             }
             Proposal::Lapse => {
-                self.end(cluster, None);
+                self.end(cluster, End::Faded);
                 Vec::new()
             }
         }
@@ -148,18 +148,13 @@ impl Writer<'_> {
         self.network.partition.moved.extend(members);
     }
 
-    /// Takes a cluster's community from it, if it has one.
-    fn end(&mut self, cluster: ClusterId, heir: Option<CommunityId>) -> Option<Community> {
+    /// Takes a cluster's community from it, if it has one. Its members have the last word on its heir.
+    fn end(&mut self, cluster: ClusterId, end: End) -> Option<Community> {
         let community = self.register.remove(cluster)?;
         self.review_members(cluster);
         if community.record.is_some() {
             let (feed, time) = (self.feed.clone(), self.time);
-            self.out.push(Output::Ended {
-                feed,
-                community: community.id,
-                time,
-                end: heir.map_or(End::Faded, End::Joined),
-            });
+            self.out.push(Output::Ended { feed, community: community.id, time, end });
         }
         Some(community)
     }
@@ -172,7 +167,7 @@ impl Writer<'_> {
     /// Moves a cluster's members into another, and returns its ledger.
     fn hand_over(&mut self, cluster: ClusterId, into: ClusterId) -> Ledger {
         match self.register.get(into) {
-            Some(heir) => _ = self.end(cluster, Some(heir.id)),
+            Some(heir) => _ = self.end(cluster, End::Joined(heir.id)),
             None => self.register.remove(cluster).into_iter().for_each(|of| self.enter(into, of)),
         }
         self.network.absorb(cluster, into);
@@ -246,12 +241,14 @@ impl Writer<'_> {
             None => self.evidence_for(EventKind::Dissolve, &[members], finding),
         };
         let before = vec![self.part(cluster, members)];
+        let events = self.register.events;
         self.announce(EventKind::Dissolve, [before, Vec::new()], finding, evidence);
-        let Some(Community { id, since, .. }) = self.end(cluster, None) else { return };
+        let end = if self.register.events > events { End::Dissolved } else { End::Faded };
+        let Some(Community { id, since, parent, .. }) = self.end(cluster, end) else { return };
         let silent = self.began(finding);
         let members = members.iter().map(|&id| &self.network.graph.actors[id]);
         let members = members.map(|actor| (actor.name.clone(), actor.strength)).collect();
-        self.register.lay_to_rest(id, Dormant { since, silent }, members);
+        self.register.lay_to_rest(id, Dormant { since, parent, silent }, members);
 
         self.forget(cluster, silent);
         for actor in self.network.members(cluster).to_vec() {
@@ -275,13 +272,17 @@ impl Writer<'_> {
         let successor = match (dormant, identity) {
             (Some((id, dormant)), _) => {
                 let rhythm = Some(Rhythm::after(&dormant, began));
-                Some(Community { rhythm, ..Community::new(id, dormant.since, now) })
+                Some(Community {
+                    rhythm,
+                    parent: dormant.parent,
+                    ..Community::new(id, dormant.since, now)
+                })
             }
             (None, Identity::Kept) => None,
             (None, _) => Some(Community::new(self.register.next_id(), self.time, now)),
         };
         if let Some(successor) = successor {
-            self.end(cluster, Some(successor.id));
+            self.end(cluster, End::Joined(successor.id));
             self.enter(cluster, successor);
         }
         let evidence = self.evidence_for(kind, &[self.network.members(cluster)], finding);

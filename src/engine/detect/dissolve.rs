@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Detectors, Proposal};
+use super::{Detectors, Proposal, Sign};
 use crate::engine::cluster::ClusterId;
 use crate::engine::communities::Community;
 use crate::engine::evidence::Ledger;
@@ -11,6 +11,7 @@ use crate::engine::parameters::{
     COMEBACK, ENTANGLED, FALLEN, MOVED, PATIENCE, SEASON_DAYS, STILL_MEETING,
 };
 use crate::engine::statistics::{self, Finding, Period};
+use crate::model::EventKind;
 
 /// The cluster that comes most often, and how often.
 fn commonest(clusters: impl Iterator<Item = ClusterId>) -> Option<(ClusterId, usize)> {
@@ -34,12 +35,13 @@ impl Detectors<'_> {
         cluster: ClusterId,
         community: &Community,
         periods: &[Period],
+        signs: &mut Vec<Sign>,
     ) -> Option<Proposal> {
         let (finding, contrast) = statistics::fall(periods, &self.scale)?;
-        if !self.is_event(&finding) || community.record.is_none() {
+        if !self.is_building(EventKind::Dissolve, &finding) || community.record.is_none() {
             return None;
         } else if self.is_pause(community, &finding) {
-            return Some(Proposal::Pause);
+            return self.is_event(&finding).then_some(Proposal::Pause);
         }
         let began = self.began(&finding);
         let base = began - finding.base..began;
@@ -58,10 +60,14 @@ impl Detectors<'_> {
             return None;
         }
         let peers = links.outside.during(base).iter().map(|contact| contact.actors[1]);
-        Some(match self.host(cluster, community, peers, met) {
+        let proposal = match self.host(cluster, community, peers, met) {
             Some(into) => Proposal::Subside { into, silent: began },
-            None => Proposal::Dissolve { members, finding },
-        })
+            None => {
+                signs.push(self.sign(EventKind::Dissolve, community, &finding));
+                Proposal::Dissolve { members, finding }
+            }
+        };
+        self.is_event(&finding).then_some(proposal)
     }
 
     /// Whether some actors have had a fair share of the `expected` contacts, or are back lately.

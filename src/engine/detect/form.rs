@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Detectors, Identity, Proposal};
+use super::{Detectors, Identity, Proposal, Sign};
 use crate::engine::cluster::ClusterId;
 use crate::engine::communities::{Community, Dormant};
 use crate::engine::evidence::Ledger;
 use crate::engine::graph::Step;
-use crate::engine::parameters::{ABSENT, RETURNED, RISEN, STRANGERS, STRAYS, SWAMPED};
+use crate::engine::parameters::{ABSENT, RETURNED, RISEN, STRANGERS, STRAYS, SWAMPED, WATCH};
 use crate::engine::statistics::{self, Contrast, Finding, Period};
-use crate::model::CommunityId;
+use crate::model::{CommunityId, EventKind};
 
 impl Detectors<'_> {
     /// Tests whether a community is a group that was not there before. `periods` are its ledger's.
@@ -18,20 +18,28 @@ impl Detectors<'_> {
         cluster: ClusterId,
         community: &Community,
         periods: &[Period],
+        signs: &mut Vec<Sign>,
     ) -> Option<Proposal> {
         let (ledger, now) = (&self.evidence[cluster], self.now());
         let is_fresh = community.watched > now || ledger.is_due(1, now);
         if !is_fresh || community.rising {
             return None;
         }
-        statistics::rise(periods, RISEN, |_| 1.0, &self.scale)?;
+        let first = statistics::rise(periods, RISEN, WATCH, |_| 1.0, &self.scale)?;
+        if self.began(&first) < community.watched && self.is_building(EventKind::Form, &first) {
+            signs.push(self.sign(EventKind::Form, community, &first));
+        }
+        if first.score <= self.scale.bar() {
+            return None;
+        }
         // The ledger also rises when members are moved here, so their own links must agree.
         let from = ledger.from.max(self.register.taken_over);
         let history = Ledger::gather(self.network, cluster, from);
         let periods = history.periods(self.timeline());
         let rise = |from| {
             let recurring = |steps| history.recurring(now + 1 - steps);
-            statistics::rise(&periods, from, recurring, &self.scale).filter(|of| self.is_event(of))
+            statistics::rise(&periods, from, 1.0, recurring, &self.scale)
+                .filter(|of| self.is_event(of))
         };
         let finding =
             rise(ABSENT).or_else(|| rise(RISEN).filter(|of| self.were_strangers(&history, of)))?;

@@ -3,20 +3,30 @@
 
 use std::collections::BTreeMap;
 
-use super::{Detectors, Proposal};
+use super::{Detectors, Proposal, Sign};
 use crate::engine::cluster::ClusterId;
 use crate::engine::graph::Step;
 use crate::engine::parameters::{ABSENT, HOLIDAY_DAYS, MISSED_CONTACTS};
 use crate::engine::statistics::Contrast;
+use crate::model::EventKind;
 
 impl Detectors<'_> {
-    /// Drops the proposals that a holiday would explain.
-    pub(super) fn wait_for_holidays(&self, proposals: &mut Vec<(ClusterId, Proposal)>) {
+    /// Drops the proposals and the signs that a holiday would explain.
+    pub(super) fn wait_for_holidays(
+        &self,
+        proposals: &mut Vec<(ClusterId, Proposal)>,
+        signs: &mut Vec<Sign>,
+    ) {
         let mut holidays = BTreeMap::new();
+        let mut is_holiday =
+            |began| *holidays.entry(began).or_insert_with(|| self.is_holiday(began));
+        signs.retain(|sign| {
+            matches!(sign.kind, EventKind::Split | EventKind::Form) || !is_holiday(sign.began)
+        });
         proposals.retain(|(cluster, proposal)| match proposal {
             _ if self.is_empty(*cluster) => true,
             Proposal::Dissolve { finding, .. } | Proposal::Join { finding: Some(finding), .. } => {
-                !*holidays.entry(self.began(finding)).or_insert_with_key(|&at| self.is_holiday(at))
+                !is_holiday(self.began(finding))
             }
             _ => true,
         });

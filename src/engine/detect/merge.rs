@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::ties::sieve;
-use super::{Detectors, Proposal};
+use super::{Detectors, Proposal, Scratch, Sign};
 use crate::engine::cluster::ClusterId;
 use crate::engine::communities::Community;
 use crate::engine::evidence::Contact;
 use crate::engine::graph::Step;
 use crate::engine::modularity::Tally;
-use crate::engine::parameters::{ALL_TOGETHER, CROSSERS, FIRST_STEPS, REFIT, TOGETHER};
+use crate::engine::parameters::{ALL_TOGETHER, CROSSERS, REFIT, TOGETHER};
 use crate::engine::statistics::{self, Border, Finding, Scale};
+use crate::model::EventKind;
 
 /// No test can pass with fewer contacts across than this,
 const LEAST_ACROSS: u64 = 6;
@@ -42,13 +43,17 @@ impl Detectors<'_> {
         &self,
         cluster: ClusterId,
         community: &Community,
-        tally: &mut Tally,
+        Scratch { tally, signs, .. }: &mut Scratch,
     ) -> Option<Proposal> {
         self.suspects(cluster, community, tally).into_iter().find_map(|(other, watched)| {
             let own = watched.max(community.watched).max(self.evidence[cluster].from);
             let both = self.watch([cluster, other], own.max(self.evidence[other].from));
-            let finding = self.test(&both).filter(|of| self.began(of) >= FIRST_STEPS);
-            // While a merge is being proven, a correction would hide it. And what the busier has
+            let finding = self.test(&both).inspect(|finding| {
+                let other = self.register.get(other).map(|of| of.id);
+                signs.push(Sign { other, ..self.sign(EventKind::Merge, community, finding) });
+            });
+            let finding = finding.filter(|finding| 2.0 * finding.score > self.scale.bar());
+            // With half of its evidence a merge is being proven, and a correction would hide it. And what the busier has
             // forgotten still shows that the quieter had a border.
             let joins = finding.is_some()
                 || self.is_one([cluster, other], &self.watch([cluster, other], own));
@@ -112,7 +117,7 @@ impl Detectors<'_> {
         suspects
     }
 
-    /// A merge that has half of the evidence that it needs, or more.
+    /// A merge whose evidence is building, or is enough.
     fn test(&self, contacts: &Watched<'_>) -> Option<Finding> {
         let now = self.now();
         let mut steps = vec![Border::default(); (now + 1).saturating_sub(contacts.from) as usize];
@@ -122,12 +127,12 @@ impl Detectors<'_> {
         let feed =
             (contacts.from..=now).rev().map(|of| self.timeline().contacts(of..of + 1) as f64);
         let feed: Vec<_> = feed.collect();
-        let is_likely = |finding: &Finding| 2.0 * finding.score > self.scale.bar();
-        let finding = statistics::merge(&steps, &feed, &self.scale).filter(is_likely)?;
+        let is_building = |finding: &Finding| self.is_building(EventKind::Merge, finding);
+        let finding = statistics::merge(&steps, &feed, &self.scale).filter(is_building)?;
 
         let spread = self.spread(contacts, self.began(&finding))?;
         let scale = Scale { dispersion: self.scale.dispersion.max(spread), ..self.scale };
-        statistics::merge(&steps, &feed, &scale).filter(is_likely)
+        statistics::merge(&steps, &feed, &scale).filter(is_building)
     }
 
     /// How unevenly the crossing is spread over each side's members since step `began`, if enough

@@ -22,9 +22,12 @@ use super::communities::{Community, Register};
 use super::evidence::{Evidence, Ledger};
 use super::graph::{ActorId, Step, Timeline};
 use super::modularity::Tally;
-use super::parameters::{FIRST_STEPS, OVERWHELMING};
+use super::parameters::{FIRST_STEPS, OVERWHELMING, WATCH, WATCH_DISSOLVE};
 use super::statistics::{Finding, Period, Scale};
 use crate::model::{CommunityId, EventKind};
+
+/// The most progress that is shown of a change which has the score, and fails another check.
+const NEARLY: f64 = 0.99;
 
 /// What should be done to a cluster.
 #[derive(Debug)]
@@ -60,6 +63,20 @@ pub enum Identity {
     Dormant(CommunityId),
 }
 
+/// A change whose evidence is building, and is not yet enough.
+#[derive(Debug)]
+pub struct Sign {
+    pub kind: EventKind,
+    pub community: CommunityId,
+    /// The community that it would merge with.
+    pub other: Option<CommunityId>,
+    pub began: Step,
+    /// Its score as a share of the bar.
+    pub progress: f64,
+    /// Those who would split off.
+    pub leavers: Vec<ActorId>,
+}
+
 /// All that a detector may read.
 #[derive(Clone, Copy)]
 pub struct Detectors<'a> {
@@ -75,6 +92,8 @@ pub struct Detectors<'a> {
 pub struct Scratch {
     bisector: Bisector,
     tally: Tally,
+    /// What they have noticed on the way, until the watch list takes it.
+    pub signs: Vec<Sign>,
 }
 
 impl Detectors<'_> {
@@ -114,7 +133,7 @@ impl Detectors<'_> {
             };
             proposals.extend(proposal.map(|proposal| (cluster, proposal)));
         }
-        self.wait_for_holidays(&mut proposals);
+        self.wait_for_holidays(&mut proposals, &mut scratch.signs);
         proposals
     }
 
@@ -128,8 +147,8 @@ impl Detectors<'_> {
     ) -> Option<Proposal> {
         let periods = self.periods(cluster);
         self.ending(cluster, community, &periods, scratch)
-            .or_else(|| self.split(cluster, community, reshaped, &mut scratch.bisector))
-            .or_else(|| self.form(cluster, community, &periods))
+            .or_else(|| self.split(cluster, community, reshaped, scratch))
+            .or_else(|| self.form(cluster, community, &periods, &mut scratch.signs))
             .or_else(|| self.resize(cluster, community, &periods))
     }
 
@@ -141,13 +160,15 @@ impl Detectors<'_> {
         periods: &[Period],
         scratch: &mut Scratch,
     ) -> Option<Proposal> {
-        match self.merge(cluster, community, &mut scratch.tally) {
+        match self.merge(cluster, community, scratch) {
             // Its contacts inside fall in a merge too.
             Some(merge @ Proposal::Join { finding: Some(finding), .. }) => {
                 self.is_event(&finding).then_some(merge)
             }
             // A silent group meets only its visitors, which must not pass for having no border.
-            correction => self.dissolve(cluster, community, periods).or(correction),
+            correction => {
+                self.dissolve(cluster, community, periods, &mut scratch.signs).or(correction)
+            }
         }
     }
 
@@ -187,6 +208,18 @@ impl Detectors<'_> {
         let is_one_day = f64::from(finding.steps) * self.scale.days <= 1.0;
         let bar = self.scale.bar() * if is_one_day { OVERWHELMING } else { 1.0 };
         finding.score > bar && self.began(finding) >= FIRST_STEPS
+    }
+
+    /// Whether a finding is worth watching, or more.
+    fn is_building(&self, kind: EventKind, finding: &Finding) -> bool {
+        let share = if kind == EventKind::Dissolve { WATCH_DISSOLVE } else { WATCH };
+        finding.score > share * self.scale.bar() && self.began(finding) >= FIRST_STEPS
+    }
+
+    fn sign(&self, kind: EventKind, community: &Community, finding: &Finding) -> Sign {
+        let (began, progress) =
+            (self.began(finding), (finding.score / self.scale.bar()).min(NEARLY));
+        Sign { kind, community: community.id, other: None, began, progress, leavers: Vec::new() }
     }
 
     fn min_size(&self) -> usize {

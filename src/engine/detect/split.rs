@@ -4,8 +4,8 @@
 use std::cell::LazyCell;
 
 use super::ties::ties;
-use super::{Detectors, Proposal};
-use crate::engine::cluster::{Bisection, Bisector, ClusterId};
+use super::{Detectors, Proposal, Scratch, Sign};
+use crate::engine::cluster::{Bisection, ClusterId};
 use crate::engine::communities::Community;
 use crate::engine::evidence::{Contact, Ledger};
 use crate::engine::graph::ActorId;
@@ -14,6 +14,7 @@ use crate::engine::parameters::{
     SHORTEST_WINDOW, SPLIT_GROWTH,
 };
 use crate::engine::statistics::{self, Border, Finding, Fit};
+use crate::model::EventKind;
 
 /// A window with up to this many contacts for each member is fitted again and again. A denser one
 /// is left to the shorter windows, until all of it is new at the least.
@@ -92,7 +93,7 @@ impl Detectors<'_> {
         cluster: ClusterId,
         community: &Community,
         every_window: bool,
-        bisector: &mut Bisector,
+        Scratch { bisector, signs, .. }: &mut Scratch,
     ) -> Option<Proposal> {
         let (ledger, size) = (&self.evidence[cluster], self.network.members(cluster).len());
         let contacts = ledger.inside.since(community.epoch);
@@ -129,7 +130,7 @@ impl Detectors<'_> {
                 || is_long && sides.border(older).mixing() <= APART
             {
                 let fit = self.fit(&cut, &sides, window);
-                cuts.extend(self.judge(community, &fit, sides, &history));
+                cuts.extend(self.judge(community, &fit, sides, &history, signs));
             }
         }
         let rank = |cut: &Cut| (cut.finding.is_some(), cut.strength);
@@ -173,6 +174,7 @@ impl Detectors<'_> {
         fit: &Fit,
         mut sides: Sides<'_>,
         history: &Ledger,
+        signs: &mut Vec<Sign>,
     ) -> Option<Cut> {
         let start = self.now() + 1 - fit.steps;
         let (older, size) = (history.inside.during(0..start), sides.sides.len());
@@ -181,7 +183,13 @@ impl Detectors<'_> {
             steps[(start - 1 - contacts[0].step) as usize] = sides.border(contacts);
         }
         let held_out = sides.border(ties(older, size));
-        let ground = self.ground(fit, &steps, held_out)?;
+        let finding = statistics::split(fit, &steps, &self.scale);
+        if let Some(finding) = finding.filter(|finding| self.is_building(EventKind::Split, finding))
+        {
+            let leavers = sides.members(fit.smaller() == 1);
+            signs.push(Sign { leavers, ..self.sign(EventKind::Split, community, &finding) });
+        }
+        let ground = self.ground(fit, finding, &steps, held_out)?;
         let finding = if let Ground::Split(finding) = ground { Some(finding) } else { None };
         sides.spread(history.inside.since(finding.map_or(start, |of| self.began(&of))));
         sides.spread(&history.inside);
@@ -209,11 +217,18 @@ impl Detectors<'_> {
         stands.then(|| Cut { strength, finding, leavers: leavers.clone() })
     }
 
-    /// What a cut's `older` contacts by step, and the `held_out` ties among them, make of it.
-    fn ground(&self, fit: &Fit, older: &[Border], held_out: Border) -> Option<Ground> {
+    /// What the test for a split, a cut's `older` contacts by step, and the `held_out` ties among
+    /// them make of it.
+    fn ground(
+        &self,
+        fit: &Fit,
+        finding: Option<Finding>,
+        older: &[Border],
+        held_out: Border,
+    ) -> Option<Ground> {
         let is_new = fit.score() > self.scale.lower_bar(1.0)
             && fit.growth(older.iter().copied().sum()) >= SPLIT_GROWTH;
-        match statistics::split(fit, older, &self.scale) {
+        match finding {
             Some(finding) if self.is_event(&finding) => Some(Ground::Split(finding)),
             _ if is_new => Some(Ground::NewSide),
             // While a split is being proven, a correction would hide it.

@@ -159,10 +159,11 @@ pub fn fall(periods: &[Period], scale: &Scale) -> Option<(Finding, Contrast)> {
 
 /// Tests whether a group's contacts have risen `from` under some share of what they are.
 /// `recurring` gives the share of those in some newest steps that is evidence: a tree holds any
-/// strangers together.
+/// strangers together. The finding has more than the `least` share of the bar.
 pub fn rise(
     periods: &[Period],
     from: f64,
+    least: f64,
     recurring: impl Fn(u32) -> f64,
     scale: &Scale,
 ) -> Option<Finding> {
@@ -177,7 +178,7 @@ pub fn rise(
             .then(|| (contrast.evidence(), (contrast, index)))
     });
     let (evidence, (Contrast { busy, quiet, .. }, index)) = best(points)?;
-    if evidence / scale.dispersion <= scale.bar() {
+    if evidence / scale.dispersion <= least * scale.bar() {
         return None;
     }
     let each = evidence * recurring(busy.steps as u32) / busy.inside;
@@ -187,7 +188,7 @@ pub fn rise(
     let divisions =
         sums[..=index].iter().map(|&after| Contrast::in_feed(after, busy + quiet - after));
     let (_, dated) = best(divisions.map(|contrast| (contrast.evidence(), contrast)))?;
-    (score > scale.bar()).then_some(finding(dated.busy, dated.quiet, score))
+    (score > least * scale.bar()).then_some(finding(dated.busy, dated.quiet, score))
 }
 
 /// Tests whether a group's contacts have moved from a `baseline`: up if it has `grown`, or else
