@@ -53,12 +53,7 @@ impl Alert<'_> {
             self.service,
             self.key(),
         );
-        json!({
-            "text": text.replace('&', "&amp;"),
-            "parse": "none",
-            "link_names": false,
-            "unfurl_links": false,
-        })
+        chat(&text)
     }
 
     /// The alert starts now, whatever its event time: Alertmanager tells nobody of one that ended.
@@ -89,12 +84,22 @@ impl Alert<'_> {
     }
 }
 
-fn escape(text: &str) -> String {
+/// A message for Slack, which is to find no links or mentions of its own in it.
+pub(super) fn chat(text: &str) -> Value {
+    json!({
+        "text": text.replace('&', "&amp;"),
+        "parse": "none",
+        "link_names": false,
+        "unfurl_links": false,
+    })
+}
+
+pub(super) fn escape(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED).to_string()
 }
 
 /// A name as a code span that it cannot leave, with no link or mention left in it.
-fn inert(name: &str) -> String {
+pub(super) fn inert(name: &str) -> String {
     let mut span = String::from('`');
     for c in name.chars() {
         let starts_word = !span.ends_with(|last: char| last.is_ascii_alphanumeric());

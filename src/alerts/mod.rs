@@ -3,10 +3,12 @@
 //! A [`Dispatcher`] holds no queue. Its queue is the events topic, and its place there moves only
 //! past what its receiver has taken.
 
+mod digest;
 mod endpoint;
 mod firing;
 mod message;
 mod rules;
+mod schedule;
 
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::time::Duration;
@@ -17,6 +19,7 @@ pub use firing::FIRING;
 use firing::Firing;
 use message::Alert;
 use reqwest::StatusCode;
+pub use schedule::{Mark, Schedule};
 
 use crate::config::alerts::{Alerts, Receiver, ReceiverKind};
 use crate::model::{Event, Timestamp};
@@ -62,7 +65,8 @@ impl Dispatcher {
                 (1..=64).contains(&name.len()) && name.chars().all(legal),
                 "a receiver's name must be 1 to 64 letters, digits, dashes or underscores"
             );
-            rules::validate(&settings.rules)?;
+            rules::validate(&settings.rules, settings.digest.is_some())?;
+            digest::validate(settings)?;
             Ok(Self {
                 name: name.into(),
                 service: service.into(),

@@ -6,8 +6,8 @@ use crate::config::alerts::Rule;
 use crate::model::{Event, Name, Timestamp};
 
 /// Refuses rules that could never choose anything: a pager that cannot ring looks like a quiet one.
-pub fn validate(rules: &[Rule]) -> anyhow::Result<()> {
-    ensure!(!rules.is_empty(), "`rules` is empty, so nothing would be sent");
+pub fn validate(rules: &[Rule], has_digest: bool) -> anyhow::Result<()> {
+    ensure!(has_digest || !rules.is_empty(), "`rules` is empty, so nothing would be sent");
     for rule in rules {
         ensure!((0.0..=1.0).contains(&rule.min_confidence), "`min_confidence` must be from 0 to 1");
         let empty = |names: &Option<Vec<Name>>| names.as_ref().is_some_and(Vec::is_empty);

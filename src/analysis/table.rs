@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use crate::wire::is_formula;
+
 /// One value of a row. Text, numbers and options of them convert with `into`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cell<'a> {
@@ -96,11 +98,4 @@ impl Table {
 
 fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
-}
-
-/// A negative whole number is harmless, and must still join with the input that it came from.
-fn is_formula(text: &str) -> bool {
-    let negative = text.starts_with('-') && text.parse::<i64>().is_ok();
-    !negative
-        && (text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']))
 }

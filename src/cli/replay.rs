@@ -13,9 +13,10 @@ use super::offline;
 use crate::config::Config;
 use crate::files::replay::{Outcome, cannot_write, paths, replay};
 use crate::files::{Source, StepFor};
-use crate::web::{Health, write_report};
+use crate::view::digest::Range;
+use crate::web::{Health, REPORT_FILE, digest_files, write_report};
 
-const FILES: [&str; 2] = ["summary.json", "report.html"];
+const FILES: [&str; 4] = ["summary.json", REPORT_FILE, "digest.md", "digest.csv"];
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -24,6 +25,12 @@ pub struct Args {
     /// The folder for the output files and the report
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// The first day of the digest [default: 30 days before its end]
+    #[arg(long, value_name = "DATE")]
+    digest_from: Option<String>,
+    /// The last day of the digest [default: that of the data]
+    #[arg(long, value_name = "DATE")]
+    digest_to: Option<String>,
     #[command(flatten)]
     engine: EngineFlags,
     #[command(flatten)]
@@ -31,6 +38,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, mut config: Config) -> Result<()> {
+    let [from, to] = [args.digest_from, args.digest_to].map(Option::unwrap_or_default);
+    let digest = Range::parse(&from, &to).context("in --digest-from and --digest-to")?;
     let topics = paths(&args.out);
     offline::protect([&args.file], topics.chain(FILES.map(|name| args.out.join(name))))?;
     args.input.apply(&mut config.input);
@@ -42,7 +51,7 @@ pub fn run(args: Args, mut config: Config) -> Result<()> {
     args.engine.apply(&mut config.engine)?;
 
     let draft = Draft::new(&args.out)?;
-    let [summary_path, report_path] = FILES.map(|name| draft.folder.join(name));
+    let [summary_path, report_path, digest_paths @ ..] = FILES.map(|name| draft.folder.join(name));
     let outcome = replay(&source, &config.engine, jiff::Timestamp::now().into(), &draft.folder)?;
     bar.finish_and_clear();
 
@@ -53,8 +62,11 @@ pub fn run(args: Args, mut config: Config) -> Result<()> {
     let title = format!("{}, step {}", name.display(), summary.step);
     let health =
         Health { records: summary.records, rejected: summary.rejected, ..Health::default() };
-    write_report(&outcome.view, &title, &health, &report_path)
+    write_report(&outcome.view, &title, &health, digest, &report_path)
         .with_context(|| cannot_write(&report_path))?;
+    for (path, text) in digest_paths.iter().zip(digest_files(&outcome.view, digest)) {
+        fs::write(path, text).with_context(|| cannot_write(path))?;
+    }
 
     let unusable = outcome.first_rejected.as_ref().filter(|_| summary.rejected == summary.records);
     // Rejections alone are worth keeping, but not in place of an earlier run's results.
@@ -95,7 +107,8 @@ fn describe(outcome: &Outcome, folder: &Path, to: &mut impl Write) -> io::Result
     if let Some(first) = &outcome.first_rejected {
         line("", format!("first at {first}"))?;
     }
-    line("Report", folder.join("report.html").display().to_string())
+    line("Digest", folder.join("digest.md").display().to_string())?;
+    line("Report", folder.join(REPORT_FILE).display().to_string())
 }
 
 /// Counts in words, as in `3 merge, 1 split`.

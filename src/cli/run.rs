@@ -165,6 +165,7 @@ impl Process {
 
         let link = move |event: &_| web::event_url(&linked, event);
         let alerts = Dispatcher::all(&config.alerts, &config.kafka.name, link, &telemetry)?;
+        config.web.public_url = Some(page.clone());
         let audience = Audience { view, listener };
         let service =
             Service::start(config, ownership, audience, alerts, telemetry.clone(), stop.clone())?;

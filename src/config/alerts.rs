@@ -23,6 +23,8 @@ pub struct Receiver {
     /// When the receiver is new, send it the events already on the topic too.
     #[serde(default)]
     pub backlog: bool,
+    /// How often to send it a digest, if at all.
+    pub digest: Option<Span>,
     /// An event is sent if any of these chooses it.
     #[serde(default = "default_rules")]
     pub rules: Vec<Rule>,

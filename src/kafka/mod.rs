@@ -7,6 +7,7 @@ mod bookmarks;
 pub mod client;
 pub mod cluster;
 mod compaction;
+mod digests;
 mod group;
 pub mod log;
 pub mod maintenance;

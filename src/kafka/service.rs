@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::cluster::{Cluster, Unreachable};
 use super::compaction::Compaction;
+use super::digests::{Digests, Holdings};
 use super::group::Member;
 use super::subscriber::Subscribers;
 use super::topics;
@@ -50,6 +51,7 @@ pub(super) struct Shared {
     pub cluster: Cluster,
     pub compaction: Compaction,
     pub audience: Audience,
+    pub holdings: Holdings,
     pub telemetry: Telemetry,
     /// How many partitions the input topic had when last asked.
     pub partitions: AtomicU32,
@@ -79,6 +81,7 @@ impl Service {
             compaction: Compaction::default(),
             config,
             audience,
+            holdings: Holdings::default(),
             telemetry,
             partitions: AtomicU32::new(0),
             stop,
@@ -168,6 +171,7 @@ impl Shared {
             Ok((shards, Subscribers::start(kafka, &alerts)?))
         };
         let Some((shards, _subscribers)) = self.wait_for(start)? else { return Ok(()) };
+        let _digests = Digests::start(&self.config, shards, &self.holdings, &alerts)?;
         let workers = Arc::new(Mutex::new(Workers::new(Arc::clone(self), shards)));
         let lock = || workers.lock().expect("no holder panics");
         let member = match self.ownership {

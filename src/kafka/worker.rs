@@ -161,16 +161,18 @@ impl Job {
             let source = Partitions::open(&shared.config.kafka, &assignment)?;
             Ok(Reader::new(source, assignment, &shared.config.input))
         })?;
+        let mut tenure = self.shared.holdings.tenure(self.shard);
         while self.ending().is_none() && seen.load(Ordering::Relaxed) <= partitions {
             // Only a restore checks that the topics still hold what the shard has read and saved.
             ensure!(self.shared.replacements() == replacements, "a topic was made anew");
             let now = Instant::now();
             let next = shard.turn(&mut input, now)?.unwrap_or(now + Duration::from_secs(1));
+            tenure.tell(|| shard.shown());
             if next > now {
                 thread::park_timeout(next.saturating_duration_since(Instant::now()));
             }
         }
-        drop(input);
+        drop((input, tenure));
         if self.ending() == Some(Ending::Abandon) { Ok(()) } else { shard.close() }
     }
 

@@ -9,12 +9,17 @@ use super::{CommunityId, EventKind, Name, Timestamp, name_bytes};
 pub struct Pulse {
     /// The feed, if it has a name.
     pub feed: Option<Name>,
-    /// The end of the step.
+    /// The start of the step.
+    pub start: Timestamp,
+    /// Its end.
     pub time: Timestamp,
     /// The contacts inside each community in this step, by id. One that had none is left out.
     pub activity: Vec<(CommunityId, u32)>,
     /// The whole watch list as it now stands, the furthest along first.
     pub watch: Vec<Watch>,
+    /// Those who left for no community though they were seen within the window. Any others who
+    /// left had long been silent.
+    pub leavers: Vec<Name>,
 }
 
 /// A change whose evidence is building, and is not yet enough for an event.
@@ -39,6 +44,7 @@ impl Pulse {
     /// Roughly the bytes that it takes.
     pub fn bytes(&self) -> u64 {
         let lists = size_of::<Self>() + size_of_val(&*self.activity) + size_of_val(&*self.watch);
-        lists as u64 + self.watch.iter().map(|watch| name_bytes(&watch.members)).sum::<u64>()
+        let names = self.watch.iter().map(|watch| &watch.members).chain([&self.leavers]);
+        lists as u64 + names.map(|names| name_bytes(names)).sum::<u64>()
     }
 }

@@ -19,7 +19,7 @@ use crate::config::{Config, Memory};
 use crate::engine::Stats;
 use crate::model::Output;
 use crate::telemetry::{self, Commit};
-use crate::view::View;
+use crate::view::{Feed, View};
 
 /// How often the wall clock is looked at, for a producer that is overdue.
 const GLANCE: Duration = Duration::from_secs(1);
@@ -144,6 +144,11 @@ impl<'a, L: Log> Shard<'a, L> {
             homes: self.machine.homes().cloned().unwrap_or_default(),
             read_ahead: self.memory.read_ahead,
         }
+    }
+
+    /// Its feeds, as the view has them.
+    pub fn shown(&self) -> Vec<Arc<Feed>> {
+        self.machine.feeds().filter_map(|(feed, _)| self.audience.view.feed(feed)).collect()
     }
 
     /// Does a bounded amount of work, and commits if that is due. Returns when to call again, at

@@ -22,6 +22,8 @@ pub struct Receiver {
     failing: IntGauge,
     /// When it last said that it is cut off, if it still is.
     cut_off: Mutex<Option<Instant>>,
+    /// The same for its digests.
+    digests_waiting: Mutex<Option<Instant>>,
 }
 
 impl Receiver {
@@ -35,6 +37,7 @@ impl Receiver {
             dropped: outcome("dropped"),
             failing: metrics.failing.with_label_values(&[name]),
             cut_off: Mutex::default(),
+            digests_waiting: Mutex::default(),
         }
     }
 
@@ -65,6 +68,20 @@ impl Receiver {
         if self.cut_off.lock().expect("no holder panics").take().is_some() {
             self.failing.set(0);
             info!(receiver = self.name, "the events can be read again");
+        }
+    }
+
+    /// The receiver's digests wait for this cause, or with none no longer do.
+    pub fn digests_wait(&self, cause: Option<String>) {
+        self.failing.set(cause.is_some().into());
+        let mut said = self.digests_waiting.lock().expect("no holder panics");
+        match cause {
+            Some(cause) if said.is_none_or(|at| at.elapsed() > REMINDER) => {
+                *said = Some(Instant::now());
+                error!(receiver = self.name, %cause, "digests wait, since Kafka does not keep their progress");
+            }
+            None if said.take().is_some() => info!(receiver = self.name, "digests go on"),
+            _ => {}
         }
     }
 

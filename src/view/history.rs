@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::pulse::Pulses;
 use super::{Life, Retention, Sample};
 use crate::model::{
     Community, CommunityId, End, Event, Membership, Name, Output, Pulse, Timestamp,
@@ -33,6 +34,7 @@ pub struct History {
     /// How many samples the communities have, or a few more.
     pub(super) samples: usize,
     pub(super) retention: Retention,
+    pub(super) pulses: Pulses,
     /// The last `seq` that came with a snapshot: events up to it are not news.
     #[serde(skip)]
     pub(super) restored_seq: u64,
@@ -53,6 +55,7 @@ pub(super) type Moves = SmallVec<Move, 1>;
 impl History {
     /// Takes the feed's next output.
     pub(super) fn apply(&mut self, output: Output) {
+        self.pulses.note(&output);
         match output {
             Output::Event(event) => self.events.push_back(event.into()),
             Output::Community(community) => self.describe(*community),

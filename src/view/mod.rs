@@ -5,8 +5,10 @@
 //! is queued for them, so a slow reader costs the writer neither time nor memory.
 
 mod allowance;
+pub mod digest;
 mod history;
 mod life;
+mod pulse;
 mod query;
 mod retention;
 mod snapshot;

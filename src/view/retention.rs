@@ -79,7 +79,7 @@ impl History {
                 own + spilled(actor) + self.names.get(actor).map_or(0, named)
             }
         });
-        self.event_bytes() + communities.chain(actors).sum::<u64>()
+        self.event_bytes() + self.pulses.past_bytes() + communities.chain(actors).sum::<u64>()
     }
 
     fn event_bytes(&self) -> u64 {
@@ -110,6 +110,7 @@ impl History {
             .filter(|&(end, number)| end >= until || number % grain == 0)
             .collect::<(VecDeque<_>, VecDeque<_>)>();
         self.retention.coarse_until = Some(until);
+        self.pulses.coarsen(&self.steps);
         let ends = &*self.steps.make_contiguous();
         for life in self.communities.values_mut() {
             life.keep(Life::thin(&life.samples, ends).copied().collect());
@@ -169,6 +170,7 @@ impl History {
         self.actors.shrink_to(2 * self.actors.len());
         self.names.retain(|actor, _| self.actors.contains_key(actor));
         self.names.shrink_to(2 * self.names.len());
+        self.pulses.forget(horizon);
         self.retention.forgotten_until = Some(horizon);
         self.count_samples();
     }

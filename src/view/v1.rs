@@ -75,6 +75,7 @@ impl From<History> for view::History {
         let step = |(time, community)| view::Move { time, community };
         let mut history = Self {
             numbers: (1..=old.steps.len() as u64).collect(),
+            pulses: view::pulse::Pulses::unknown(&old.steps),
             steps: old.steps.into(),
             communities: old.communities.into_iter().map(|(id, life)| (id, life.into())).collect(),
             actors: (old.actors.into_iter())

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::Health;
-use crate::model::{CommunityId, Event, EventKind, Measures, Name, Part, Timestamp};
+use crate::model::{CommunityId, Event, EventKind, Measures, Name, Part, Share, Timestamp};
 use crate::view::{Feed, History, Life, Move, Period, View};
 use crate::wire::sentence::{headline, sentence};
 
@@ -185,13 +185,15 @@ struct Actor<'a> {
     actor: &'a str,
     #[serde(flatten)]
     latest: Option<&'a Move>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    also: &'a [Share],
     history: &'a [Move],
 }
 
 impl<'a> Actor<'a> {
     fn new(history: &'a History, actor: &'a str) -> Self {
         let moves = history.moves(actor);
-        Self { actor, latest: moves.last(), history: moves }
+        Self { actor, latest: moves.last(), also: history.also(actor), history: moves }
     }
 
     fn visited(&self) -> impl Iterator<Item = CommunityId> + use<'a> {

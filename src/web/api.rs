@@ -71,6 +71,11 @@ impl<S: Sync> FromRequestParts<S> for Params {
 }
 
 impl Params {
+    /// Asks about a feed, and nothing more.
+    pub fn of_feed(feed: Option<Name>) -> Self {
+        Self { feed, ..Self::default() }
+    }
+
     /// Those of the feeds asked about that are held.
     pub fn held(&self, view: &View) -> Vec<Arc<Feed>> {
         match &self.feed {
@@ -79,7 +84,7 @@ impl Params {
         }
     }
 
-    fn feeds(&self, service: &Service) -> Result<Vec<Arc<Feed>>, Failure> {
+    pub fn feeds(&self, service: &Service) -> Result<Vec<Arc<Feed>>, Failure> {
         let held = self.held(&service.view);
         // A shard leaves the view while it is restored, and its feeds must not pass for empty.
         if held.is_empty()

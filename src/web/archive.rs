@@ -6,7 +6,9 @@ use serde::{Serialize, Serializer};
 
 use super::Health;
 use super::answers::{Flow, Told};
+use super::digest::{Choice, Packed};
 use crate::model::{Name, Timestamp};
+use crate::view::digest::Range;
 use crate::view::{History, Move, Sample};
 
 /// What `report.html` holds.
@@ -20,9 +22,15 @@ struct Archive<'a, F> {
 pub(super) fn pack<'a>(
     title: &'a str,
     health: &'a Health,
-    feeds: impl Iterator<Item = (Option<&'a Name>, &'a History)>,
+    digest: Range,
+    feeds: impl Iterator<Item = (Option<&'a Name>, &'a History)> + Clone,
 ) -> impl Serialize {
-    Archive { title, health, feeds: feeds.map(|(name, history)| feed(name, history)).collect() }
+    let choice = Choice::new(digest, feeds.clone().map(|(_, history)| history));
+    Archive {
+        title,
+        health,
+        feeds: feeds.map(|(name, history)| feed(name, history, choice)).collect(),
+    }
 }
 
 #[derive(Serialize)]
@@ -32,9 +40,10 @@ struct PackedFeed<'a, E, C, A> {
     events: E,
     communities: C,
     actors: A,
+    digests: Packed,
 }
 
-fn feed<'a>(feed: Option<&'a Name>, history: &'a History) -> impl Serialize {
+fn feed<'a>(feed: Option<&'a Name>, history: &'a History, choice: Choice) -> impl Serialize {
     let events = Rows(|| history.events().iter().map(|event| Told::new(event)));
     let communities = Rows(|| {
         history.communities().map(|(id, life)| {
@@ -46,7 +55,8 @@ fn feed<'a>(feed: Option<&'a Name>, history: &'a History) -> impl Serialize {
     let actors = Rows(move || {
         history.actors().map(move |(name, moves)| (name, Rows(move || moves.iter().map(step))))
     });
-    PackedFeed { feed, flow: Flow::new(history), events, communities, actors }
+    let digests = Packed::new(feed, history, choice);
+    PackedFeed { digests, feed, flow: Flow::new(history), events, communities, actors }
 }
 
 /// Its time, its size, and its NA, SC and HI in thousandths.

@@ -3,6 +3,7 @@
 mod answers;
 mod api;
 mod archive;
+mod digest;
 mod guard;
 mod health;
 mod list;
@@ -20,6 +21,7 @@ use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use axum::serve::ListenerExt;
 use axum::{Json, middleware, routing};
+pub use digest::{REPORT_FILE, digest_files};
 use guard::Guard;
 pub use health::{Health, Phase};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -29,6 +31,7 @@ use url::Url;
 use crate::config::web::Web;
 use crate::model::Event;
 use crate::view::View;
+use crate::view::digest::Range;
 
 /// What `encodeURIComponent` would encode, or a little more.
 const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
@@ -74,10 +77,11 @@ impl Server {
     ) -> io::Result<()> {
         let page = Html(Bytes::from(page::document().into_html()));
         let routes = api::routes()
+            .merge(digest::routes())
             .route("/", routing::get(page))
             .fallback(async || Failure::missing("there is no such path".into()))
             .layer(middleware::from_fn_with_state(Arc::new(self.guard), guard::check))
-            .with_state(Service { view, health: Arc::new(health) });
+            .with_state(Service { view, health: Arc::new(health), url: self.url });
         let listener = tokio::net::TcpListener::from_std(self.listener)?.tap_io(|socket| {
             // A socket that refuses is merely slower.
             let _ = socket.set_nodelay(true);
@@ -92,6 +96,8 @@ impl Server {
 struct Service {
     view: View,
     health: Arc<dyn Fn() -> Health + Send + Sync>,
+    /// Where users find the page.
+    url: Url,
 }
 
 impl Service {
@@ -123,10 +129,16 @@ pub fn event_url(page: &Url, event: &Event) -> String {
 }
 
 /// Writes the page, with all that `view` holds, as one file that opens from disk. `title` names the
-/// input, and `health` gives its totals.
-pub fn write_report(view: &View, title: &str, health: &Health, path: &Path) -> io::Result<()> {
+/// input, `health` gives its totals, and `digest` is the range of its first digest.
+pub fn write_report(
+    view: &View,
+    title: &str,
+    health: &Health,
+    digest: Range,
+    path: &Path,
+) -> io::Result<()> {
     let feeds = view.feeds();
     let held = api::read(&feeds);
     let feeds = held.iter().map(|(name, history)| (*name, &**history));
-    page::document().save(&archive::pack(title, health, feeds), path)
+    page::document().save(&archive::pack(title, health, digest, feeds), path)
 }

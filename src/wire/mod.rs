@@ -12,6 +12,7 @@ mod output;
 mod rejected;
 mod scan;
 pub mod sentence;
+mod spreadsheet;
 mod time;
 mod watermark;
 
@@ -22,6 +23,7 @@ pub use json::whole_number;
 pub use names::normal_name;
 pub use output::{Ended, Message, Topic, encode_line, key, parse_key};
 pub use rejected::{Fault, NOT_UTF8, Origin, Rejected};
+pub use spreadsheet::is_formula;
 pub use time::Labels;
 pub use watermark::{WatermarkRecord, encode_watermark};
 

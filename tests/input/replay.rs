@@ -12,13 +12,15 @@ use rand_pcg::Pcg64;
 use crate::harness::{DAY, Link, Replay, START, csv, json_lines, story};
 use crate::support::gzip;
 
-const FILES: [&str; 6] = [
+const FILES: [&str; 8] = [
     "events.jsonl",
     "communities.jsonl",
     "memberships.jsonl",
     "rejected.jsonl",
     "summary.json",
     "report.html",
+    "digest.md",
+    "digest.csv",
 ];
 
 #[test]

@@ -9,6 +9,7 @@ mod support;
 mod alerts;
 mod chain;
 mod delivery;
+mod digests;
 mod faults;
 mod http;
 mod layers;

@@ -3,6 +3,7 @@
 mod access;
 mod api;
 mod browser;
+mod digest;
 mod history;
 mod outage;
 mod page;

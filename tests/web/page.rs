@@ -14,7 +14,7 @@ use crate::support::wait_until;
 /// Saves a view as `replay` does, and gives the file's URL.
 fn save(view: &View, title: &str, dir: &TempDir) -> String {
     let path = dir.path().join("report.html");
-    write_report(view, title, &Health::default(), &path).unwrap();
+    write_report(view, title, &Health::default(), Default::default(), &path).unwrap();
     url::Url::from_file_path(path).unwrap().into()
 }
 

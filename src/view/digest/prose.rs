@@ -1,0 +1,336 @@
+//! The one place that puts a digest into words. What has nothing to say is left out.
+
+use std::collections::BTreeMap;
+
+use indicatif::HumanCount;
+
+use super::range::Edge;
+use super::{
+    Activity, Bridging, Digest, Document, Item, Line, Movers, People, Person, Piece, Section,
+    Standing, Titles, Trend,
+};
+use crate::model::{CommunityId, Event, EventKind, Name, Span, Timestamp, Watch};
+use crate::wire::sentence::{printable, sentence_with};
+
+/// What a reader must know of the watch list.
+pub const WATCH_NOTE: &str = "These are not alerts. The evidence is building but is not yet \
+                              enough, and any of them may come to nothing.";
+/// How many of a group are named.
+const NAMES: usize = 3;
+/// How many of a community's exchanges with others are told.
+const EXCHANGES: usize = 3;
+
+impl Digest {
+    /// In words, with at most `limit` entries in each list.
+    pub fn document(&self, limit: usize) -> Document {
+        let (from, to) = (Edge::Start(self.from).to_string(), Edge::End(self.to).to_string());
+        let mut title = Line::default();
+        title.say("Digest");
+        if let Some(feed) = &self.feed {
+            title.say(" of ").add(Piece::Quote { text: printable(feed) });
+        }
+        title.say(if from == to { format!(", {from}") } else { format!(", {from} to {to}") });
+
+        let mut sections = Vec::new();
+        if self.has_steps {
+            sections = [Self::events, Self::watch, Self::communities, Self::bridges]
+                .map(|section| section(self, limit))
+                .into();
+            sections.retain(|section| !section.items.is_empty() || !section.note.0.is_empty());
+        }
+        Document { feed: self.feed.clone(), from, to, title, opening: self.opening(), sections }
+    }
+
+    fn opening(&self) -> Line {
+        let mut line = Line::default();
+        let (Some(earliest), Some(latest)) = (self.earliest, self.latest) else {
+            line.say("There are no data yet: no step has closed.");
+            return line;
+        };
+        let living = self.communities.iter().filter(|of| of.size > 0);
+        let members = living.clone().map(|of| u64::from(of.size)).sum();
+        let census = match living.count() as u64 {
+            0 => "There is no community.".into(),
+            all => format!(
+                "There {} {}, with {}.",
+                if all == 1 { "is" } else { "are" },
+                count(all, "community", "communities"),
+                count(members, "member", "members")
+            ),
+        };
+        if self.has_steps {
+            line.then(census);
+            self.gist(&mut line);
+        } else if self.to > earliest {
+            line.then("Nothing is recorded for this time.").then(census);
+        }
+        if self.from < earliest {
+            line.then(format!("The history starts on {}.", Edge::Start(earliest)));
+        }
+        line.then(format!("The data run to {}", Edge::End(latest)));
+        if latest < self.to {
+            line.say(format!(", {} before the end of this digest", duration(latest, self.to)));
+        }
+        line.say(".");
+        line
+    }
+
+    fn gist(&self, line: &mut Line) {
+        if !self.communities.is_empty() {
+            line.then(match self.activity.contacts {
+                Some(_) => format!("In all there {}.", activity(self.activity, true)),
+                None => "Contacts were not recorded for all of this time.".into(),
+            });
+        }
+        let new = self.communities.iter().map(|of| of.turnover.newcomers.count as u64).sum();
+        if new > 0 {
+            line.then(format!("{} new.", count(new, "member is", "members are")));
+        }
+        line.then(match self.events.len() as u64 {
+            _ if !self.has_all_events => "Some events may have been forgotten.".into(),
+            0 => "There were no events.".into(),
+            1 => "There was 1 event.".into(),
+            all => format!("There were {} events.", HumanCount(all)),
+        });
+    }
+
+    fn events(&self, limit: usize) -> Section {
+        // If some must be left out, those that would page stay, and then the newest.
+        let pages =
+            |kind| matches!(kind, EventKind::Merge | EventKind::Split | EventKind::Dissolve);
+        let mut events: Vec<_> = self.events.iter().rev().collect();
+        events.sort_by_key(|event| !pages(event.kind));
+        events.truncate(limit);
+        events.sort_by_key(|event| event.seq);
+        let items = events.into_iter().map(|event| event_line(event).into()).collect();
+        Section { title: "Events", items, note: rest(self.events.len(), limit, "event", "events") }
+    }
+
+    fn watch(&self, limit: usize) -> Section {
+        let all = self.watch.as_deref().unwrap_or_default();
+        let item = |entry| watch_line(entry, &self.titles, &self.names).into();
+        let mut note = rest(all.len(), limit, "entry", "entries");
+        if !all.is_empty() {
+            note.then(WATCH_NOTE);
+        }
+        Section { title: "Watch list", items: all.iter().take(limit).map(item).collect(), note }
+    }
+
+    fn communities(&self, limit: usize) -> Section {
+        let items = self.communities.iter().map(|of| (of, self.standing(of)));
+        let (mut told, silent): (Vec<_>, Vec<_>) = items.partition(|(of, item)| {
+            has_changed(of) || of.activity.contacts != Some(0) || !item.details.is_empty()
+        });
+        let mut note = rest(told.len(), limit, "community", "communities");
+        if told.len() > limit {
+            told.sort_by_key(|(of, _)| !has_changed(of));
+        }
+        if !silent.is_empty() {
+            let titles = silent.iter().map(|(of, _)| title(of.community, &self.titles));
+            series(note.then("No contacts in "), titles, silent.len()).say(".");
+        }
+        let living = self.communities.iter().filter(|of| of.size > 0);
+        let forgotten = living.map(|of| of.turnover.forgotten as u64).sum();
+        if forgotten > 0 {
+            let people = count(forgotten, "earlier member", "earlier members");
+            note.then(match self.activity.contacts {
+                Some(_) => format!("The sizes no longer count {people} who fell silent long ago."),
+                None => format!("The sizes no longer count {people}."),
+            });
+        }
+        let items = told.into_iter().take(limit).map(|(_, item)| item).collect();
+        Section { title: "Communities", items, note }
+    }
+
+    fn standing(&self, of: &Standing) -> Item {
+        let title = |community| title(community, &self.titles);
+        let mut line = Line(vec![title(of.community)]);
+        let members = count(
+            of.size.max(of.size_before * u32::from(of.size == 0)).into(),
+            "member",
+            "members",
+        );
+        match (of.size_before, of.size, of.parent, of.heir) {
+            (_, 0, _, Some(heir)) => {
+                line.say(" joined ").add(title(heir)).say(format!(". It had {members}"))
+            }
+            (_, 0, ..) => line.say(format!(" ended. It had {members}")),
+            (0, _, Some(parent), _) => {
+                line.say(" came out of ").add(title(parent)).say(format!(": {members}"))
+            }
+            (0, ..) => line.say(format!(" began: {members}")),
+            _ => line.say(format!(": {members}")),
+        };
+        if of.size > 0 && of.activity.contacts.is_some() {
+            line.say(format!(", {}", activity(of.activity, false)));
+        }
+        line.say(".");
+        Item { line, details: if of.size > 0 { self.turnover(of) } else { Vec::new() } }
+    }
+
+    fn turnover(&self, Standing { turnover, .. }: &Standing) -> Vec<Line> {
+        let mut details = Vec::new();
+        let mut tell = |mut line: Line, group: &People| {
+            if group.count > 0 {
+                people(line.say(": "), &group.actors, group.count).say(".");
+                details.push(line);
+            }
+        };
+        tell("New".into(), &turnover.newcomers);
+        tell("Back".into(), &turnover.returners);
+        for Movers { community, people } in turnover.moved_in.iter().take(EXCHANGES) {
+            let mut line = Line::from("Moved from ");
+            line.add(title(*community, &self.titles));
+            tell(line, people);
+        }
+        let others = turnover.moved_in.iter().skip(EXCHANGES).map(|movers| &movers.people);
+        let actors = others.clone().flat_map(|of| &of.actors).take(NAMES).cloned().collect();
+        tell(
+            "Moved from elsewhere".into(),
+            &People { count: others.map(|of| of.count).sum(), actors },
+        );
+        tell("Left".into(), &turnover.leavers);
+        details
+    }
+
+    fn bridges(&self, limit: usize) -> Section {
+        let item = |Bridging { bridges, new }: &Bridging| {
+            let [one, other] = bridges.communities.map(|id| title(id, &self.titles));
+            let mut line = Line::default();
+            line.add(one).say(" and ").add(other).say(" share ");
+            let actors: Vec<_> = bridges.actors.iter().map(|of| of.person.clone()).collect();
+            people(&mut line, &actors, bridges.count).say(".");
+            if new.count == bridges.count {
+                line.then("This is new.");
+            } else if new.count > 0 {
+                people(line.then("New: "), &new.actors, new.count).say(".");
+            }
+            line.into()
+        };
+        let items = self.bridges.iter().take(limit).map(item).collect();
+        Section { title: "Bridges", items, note: rest(self.bridges.len(), limit, "pair", "pairs") }
+    }
+}
+
+/// Whether a community began, ended, or was unusually busy or quiet.
+fn has_changed(of: &Standing) -> bool {
+    of.size == 0 || of.size_before == 0 || of.activity.trend.is_some_and(|of| of != Trend::Usual)
+}
+
+/// An entry of the watch list in words. `names` says how its members are shown.
+pub fn watch_line(entry: &Watch, titles: &Titles, names: &BTreeMap<Name, Name>) -> Line {
+    let mut line = Line::default();
+    let communities = entry.communities.iter().map(|&community| title(community, titles));
+    series(&mut line, communities, entry.communities.len()).say(match entry.kind {
+        EventKind::Merge => " may be growing together",
+        EventKind::Split => " may be coming apart",
+        _ => " may be falling silent",
+    });
+    if !entry.members.is_empty() {
+        let person =
+            |actor: &Name| Person { actor: actor.clone(), name: names.get(actor).cloned() };
+        let members: Vec<_> = entry.members.iter().take(NAMES).map(person).collect();
+        people(line.say(", with a group around "), &members, members.len()).say(" leaving");
+    }
+    // Rounded down, so that it never reads as decided.
+    let percent = (entry.progress * 100.0).clamp(0.0, 99.0) as u32;
+    line.say(format!(
+        ". The signs go back to {}, and are {percent}% of what an event needs.",
+        Edge::Start(entry.began)
+    ));
+    line
+}
+
+/// The words of an alert, with what it quotes kept apart.
+fn event_line(event: &Event) -> Line {
+    // No text that a sentence quotes has a control character.
+    const FENCE: char = '\u{1}';
+    let mut line = Line::from(format!("{}: ", Edge::End(event.time)).as_str());
+    let sentence = sentence_with(event, |text| format!("{FENCE}{text}{FENCE}"));
+    for (place, text) in sentence.split(FENCE).map(str::to_owned).enumerate() {
+        line.add(if place % 2 == 0 { Piece::Words { text } } else { Piece::Quote { text } });
+    }
+    line.say(" ").add(Piece::Event { text: "See the evidence".into(), event: event.id.clone() });
+    line
+}
+
+/// "12 contacts, about as usual", or "were 12 contacts, about as usual".
+fn activity(Activity { contacts, usual, trend }: Activity, with_verb: bool) -> String {
+    let (contacts, usual) =
+        (contacts.unwrap_or(0), HumanCount(usual.unwrap_or(0.0).round() as u64));
+    let verb = [["", ""], ["were ", "was "]][usize::from(with_verb)][usize::from(contacts == 1)];
+    let against = match trend {
+        Some(Trend::Busier) => format!(", up from the usual {usual}"),
+        Some(Trend::Quieter) => format!(", down from the usual {usual}"),
+        Some(Trend::Usual) => format!(" (usually {usual})"),
+        None => String::new(),
+    };
+    format!("{verb}{}{against}", count(contacts, "contact", "contacts"))
+}
+
+pub(super) fn title_text(community: CommunityId, titles: &Titles) -> String {
+    titles.get(&community).map_or_else(|| format!("Community {community}"), |of| of.text.clone())
+}
+
+fn title(community: CommunityId, titles: &Titles) -> Piece {
+    Piece::Community { text: title_text(community, titles), community }
+}
+
+fn people<'l>(line: &'l mut Line, first: &[Person], total: usize) -> &'l mut Line {
+    let piece = |of: &Person| Piece::Actor { text: printable(of.shown()), actor: of.actor.clone() };
+    series(line, first.iter().map(piece), total)
+}
+
+/// "a, b and c", or "a, b, c and 9 more".
+fn series(line: &mut Line, first: impl Iterator<Item = Piece>, total: usize) -> &mut Line {
+    // "And 1 more" would take the room of the name.
+    let mut pieces: Vec<_> = first.take(if total == NAMES + 1 { total } else { NAMES }).collect();
+    if total > pieces.len() {
+        let more = HumanCount((total - pieces.len()) as u64);
+        pieces.push(Piece::Words { text: format!("{more} more") });
+    }
+    let last = pieces.len().saturating_sub(1);
+    for (place, piece) in pieces.into_iter().enumerate() {
+        if place > 0 {
+            line.say(if place == last { " and " } else { ", " });
+        }
+        line.add(piece);
+    }
+    line
+}
+
+/// Says how many entries of a list are left out, if any are.
+fn rest(total: usize, limit: usize, one: &str, many: &str) -> Line {
+    match total.saturating_sub(limit) as u64 {
+        0 => Line::default(),
+        more => {
+            format!("Not shown: {}.", count(more, &format!("more {one}"), &format!("more {many}")))
+                .as_str()
+                .into()
+        }
+    }
+}
+
+fn count(number: u64, one: &str, many: &str) -> String {
+    format!("{} {}", HumanCount(number), if number == 1 { one } else { many })
+}
+
+/// The time between two instants, in the largest unit that fits.
+fn duration(from: Timestamp, to: Timestamp) -> String {
+    let seconds = (to.seconds() - from.seconds()).max(1);
+    let units = [(Span::DAY.seconds(), "day"), (3_600, "hour"), (60, "minute")];
+    let (length, unit) = units.into_iter().find(|unit| seconds >= unit.0).unwrap_or((1, "second"));
+    count((seconds / length) as u64, unit, &format!("{unit}s"))
+}
+
+impl From<&str> for Line {
+    fn from(words: &str) -> Self {
+        Self(vec![Piece::Words { text: words.into() }])
+    }
+}
+
+impl From<Line> for Item {
+    fn from(line: Line) -> Self {
+        Self { line, details: Vec::new() }
+    }
+}
