@@ -195,10 +195,11 @@ pub const RESIZE_FACTOR: f64 = 1.4;
 /// and the size by at least this many members.
 pub const RESIZE_MEMBERS: usize = 5;
 
-/// A change goes on the watch list with this share of the score that an event needs,
+/// A change goes on the watch list with this share of the score that an event needs.
 pub const WATCH: f64 = 0.25;
-/// or a dissolve with this, since every lull of a quiet list reaches the other.
-pub const WATCH_DISSOLVE: f64 = 0.5;
+/// A merge is watched from halfway between the mixings that it must go from and to. One that comes
+/// slowly has all the evidence by the time that it is there.
+pub const WATCH_MERGE: f64 = MERGE[0].midpoint(MERGE[1]);
 /// It stays for so many days after it was last seen, since a quiet community is seldom tested.
 pub const WATCH_DAYS: f64 = 30.0;
 /// An actor's other communities go by its links of so many days. A year evens out the seasons.

@@ -61,7 +61,7 @@ fn dispersion_tells_a_burst_from_an_even_spread() {
 
 fn merged(runs: &[(usize, Border)], scale: &Scale) -> Option<u32> {
     let steps = table(runs);
-    proven(merge(&steps, &vec![500.0; steps.len()], scale), scale)
+    proven(merge(&steps, &vec![500.0; steps.len()], 0.68, scale), scale)
 }
 
 #[test]

@@ -38,7 +38,7 @@ impl Detectors<'_> {
         signs: &mut Vec<Sign>,
     ) -> Option<Proposal> {
         let (finding, contrast) = statistics::fall(periods, &self.scale)?;
-        if !self.is_building(EventKind::Dissolve, &finding) || community.record.is_none() {
+        if !self.is_building(&finding) || community.record.is_none() {
             return None;
         } else if self.is_pause(community, &finding) {
             return self.is_event(&finding).then_some(Proposal::Pause);

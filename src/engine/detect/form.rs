@@ -26,7 +26,7 @@ impl Detectors<'_> {
             return None;
         }
         let first = statistics::rise(periods, RISEN, WATCH, |_| 1.0, &self.scale)?;
-        if self.began(&first) < community.watched && self.is_building(EventKind::Form, &first) {
+        if self.began(&first) < community.watched && self.is_building(&first) {
             signs.push(self.sign(EventKind::Form, community, &first));
         }
         if first.score <= self.scale.bar() {

@@ -9,7 +9,7 @@ use crate::engine::communities::Community;
 use crate::engine::evidence::Contact;
 use crate::engine::graph::Step;
 use crate::engine::modularity::Tally;
-use crate::engine::parameters::{ALL_TOGETHER, CROSSERS, REFIT, TOGETHER};
+use crate::engine::parameters::{ALL_TOGETHER, CROSSERS, MERGE, REFIT, TOGETHER, WATCH_MERGE};
 use crate::engine::statistics::{self, Border, Finding, Scale};
 use crate::model::EventKind;
 
@@ -48,10 +48,11 @@ impl Detectors<'_> {
         self.suspects(cluster, community, tally).into_iter().find_map(|(other, watched)| {
             let own = watched.max(community.watched).max(self.evidence[cluster].from);
             let both = self.watch([cluster, other], own.max(self.evidence[other].from));
-            let finding = self.test(&both).inspect(|finding| {
+            let finding = self.test(&both, MERGE[1]);
+            if let Some(finding) = finding.or_else(|| self.test(&both, WATCH_MERGE)) {
                 let other = self.register.get(other).map(|of| of.id);
-                signs.push(Sign { other, ..self.sign(EventKind::Merge, community, finding) });
-            });
+                signs.push(Sign { other, ..self.sign(EventKind::Merge, community, &finding) });
+            }
             let finding = finding.filter(|finding| 2.0 * finding.score > self.scale.bar());
             // With half of its evidence a merge is being proven, and a correction would hide it. And what the busier has
             // forgotten still shows that the quieter had a border.
@@ -117,8 +118,8 @@ impl Detectors<'_> {
         suspects
     }
 
-    /// A merge whose evidence is building, or is enough.
-    fn test(&self, contacts: &Watched<'_>) -> Option<Finding> {
+    /// A merge whose evidence is building or is enough, and that has reached this `mixing`.
+    fn test(&self, contacts: &Watched<'_>, mixing: f64) -> Option<Finding> {
         let now = self.now();
         let mut steps = vec![Border::default(); (now + 1).saturating_sub(contacts.from) as usize];
         for (contact, sides) in contacts.by_side().filter(|(contact, _)| contact.held_out) {
@@ -127,12 +128,12 @@ impl Detectors<'_> {
         let feed =
             (contacts.from..=now).rev().map(|of| self.timeline().contacts(of..of + 1) as f64);
         let feed: Vec<_> = feed.collect();
-        let is_building = |finding: &Finding| self.is_building(EventKind::Merge, finding);
-        let finding = statistics::merge(&steps, &feed, &self.scale).filter(is_building)?;
+        let is_building = |finding: &Finding| self.is_building(finding);
+        let finding = statistics::merge(&steps, &feed, mixing, &self.scale).filter(is_building)?;
 
         let spread = self.spread(contacts, self.began(&finding))?;
         let scale = Scale { dispersion: self.scale.dispersion.max(spread), ..self.scale };
-        statistics::merge(&steps, &feed, &scale).filter(is_building)
+        statistics::merge(&steps, &feed, mixing, &scale).filter(is_building)
     }
 
     /// How unevenly the crossing is spread over each side's members since step `began`, if enough

@@ -22,7 +22,7 @@ use super::communities::{Community, Register};
 use super::evidence::{Evidence, Ledger};
 use super::graph::{ActorId, Step, Timeline};
 use super::modularity::Tally;
-use super::parameters::{FIRST_STEPS, OVERWHELMING, WATCH, WATCH_DISSOLVE};
+use super::parameters::{FIRST_STEPS, OVERWHELMING, WATCH};
 use super::statistics::{Finding, Period, Scale};
 use crate::model::{CommunityId, EventKind};
 
@@ -211,9 +211,8 @@ impl Detectors<'_> {
     }
 
     /// Whether a finding is worth watching, or more.
-    fn is_building(&self, kind: EventKind, finding: &Finding) -> bool {
-        let share = if kind == EventKind::Dissolve { WATCH_DISSOLVE } else { WATCH };
-        finding.score > share * self.scale.bar() && self.began(finding) >= FIRST_STEPS
+    fn is_building(&self, finding: &Finding) -> bool {
+        finding.score > WATCH * self.scale.bar() && self.began(finding) >= FIRST_STEPS
     }
 
     fn sign(&self, kind: EventKind, community: &Community, finding: &Finding) -> Sign {

@@ -184,8 +184,7 @@ impl Detectors<'_> {
         }
         let held_out = sides.border(ties(older, size));
         let finding = statistics::split(fit, &steps, &self.scale);
-        if let Some(finding) = finding.filter(|finding| self.is_building(EventKind::Split, finding))
-        {
+        if let Some(finding) = finding.filter(|finding| self.is_building(finding)) {
             let leavers = sides.members(fit.smaller() == 1);
             signs.push(Sign { leavers, ..self.sign(EventKind::Split, community, &finding) });
         }

@@ -118,11 +118,11 @@ pub fn naming_cost(size: usize, nodes: usize) -> f64 {
     term(size, nodes / size) + term(rest, nodes / rest)
 }
 
-/// Tests whether two groups that kept apart have begun to mix. `steps` has their held-out contacts,
+/// Tests whether two groups that kept apart have reached this `mixing`. `steps` has their held-out contacts,
 /// and `feed` the whole feed's, for each step. The finding may be under the bar.
-pub fn merge(steps: &[Border], feed: &[f64], scale: &Scale) -> Option<Finding> {
+pub fn merge(steps: &[Border], feed: &[f64], mixing: f64, scale: &Scale) -> Option<Finding> {
     let is_large =
-        |after: Border, before: Border| before.mixing() <= MERGE[0] && after.mixing() >= MERGE[1];
+        |after: Border, before: Border| before.mixing() <= MERGE[0] && after.mixing() >= mixing;
     let points = divisions(steps).filter(|&(count, _, before)| {
         count > 0 && steps[count - 1].across > 0.0 && before.expected() > 0.0
     });
