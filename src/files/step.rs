@@ -105,6 +105,8 @@ impl Sample {
         contacts.dedup();
         let steps = contacts.chunk_by(|a, b| a.0 == b.0).count();
         let nodes = contacts.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).count();
-        (steps, contacts.len() as f64 / nodes as f64)
+        // Citations may lead outside the file. An actor who is mostly alone in a step meets nobody.
+        let has_company = (nodes as u64) << self.halvings >= 2 * steps as u64;
+        (steps, if has_company { contacts.len() as f64 / nodes as f64 } else { 0.0 })
     }
 }

@@ -272,6 +272,17 @@ fn the_chosen_step_follows_the_pace_of_the_data() {
 }
 
 #[test]
+fn citations_that_lead_outside_the_file_do_not_shorten_the_step() {
+    let post = |n: i64| {
+        let (blog, time) = (n % 7, START + n * DAY / 4);
+        format!(r#"{{"source":"b{blog}","source_time":{time},"cites":["x{n}","y{n}","z{n}"]}}"#)
+            + "\n"
+    };
+    let source = open(String::from_iter((0..200).map(post))).unwrap();
+    assert_eq!(source.choose_step(StepFor::Engine).unwrap().to_string(), "1d");
+}
+
+#[test]
 fn other_tables_are_read_the_same_way() {
     let rows =
         columns_of("Aliases\nPerson;x;ADDRESS\n\n\"Lee; Al\";;al@x\n", ["address", "person"]);
