@@ -34,6 +34,18 @@ fn every_disguise_of_an_address_is_undone() {
         "ana在x.org (Ana Ruiz)",
         "ana atx.org (Ana Ruiz)",
         "ana(a)x.org",
+        "ana bei x.org (Ana Ruiz)",
+        "ana at x dot org (Ana Ruiz)",
+        "ana [at] x [dot] org (Ana Ruiz)",
+        "ana_at_x.org",
+        "ana @ x.org (Ana Ruiz)",
+        "Ana <mailto:ana@x.org>",
+        "Ana <\"ana\"@x.org>",
+        "Ana <ana@x.org.>",
+        "Ana <ana@x.org.dmarc.fail>",
+        "Ana <ana%x.org@gtempaccount.com>",
+        "\"Ana ana@x.org [dev]\" <dev-noreply@yahoogroups.com>",
+        "Ana <prvs=ana=1234abcd@x.org>",
         "Ana Ruiz ana@x.org",
         "Ana (ana@x.org)",
         "Ana Ruiz <ana at x.org>",
@@ -89,6 +101,32 @@ fn people_whose_addresses_are_scrambled_alike_stay_apart() {
     assert_eq!(count(&["al at x.org (Al Berg)", "@| @end|ng |rom x@org (Yu Chen)"]), 2);
     // No scramble that writes `@ending` hides an `n`.
     assert_eq!(count(&["jan at x.org", "j@@ @ending from x@org"]), 2);
+}
+
+#[test]
+fn an_address_that_was_cut_short_is_nobodys_own() {
+    assert_eq!(count(&["John Smith <john@...>", "John Doe <john@...>", "John Doe <john@...>"]), 2);
+}
+
+#[test]
+fn a_forgery_does_not_make_a_nickname_a_relay_but_a_second_persons_answer_does() {
+    let with = |more: &str| {
+        let own = (0..12).map(|n| mail(n, "Ana Ruiz <owl@x.org>", ""));
+        read(own.chain([mail(20, "Bo Li <owl@x.org>", more)]))
+    };
+    assert_eq!(sources(&with("").items)[0], "owl@x.org");
+    assert_eq!(
+        sources(&with("In-Reply-To: <m0@x>").items)[11..],
+        ["ana ruiz via owl", "bo li via owl"]
+    );
+}
+
+#[test]
+fn the_log_names_the_member_of_a_shared_address_who_was_joined() {
+    let relayed = ["Zia Quill <dmarc-noreply@y.org>", "Zia Quill <zq@x.org>"];
+    let log = read(crowd(1200).chain(thread(0, &relayed))).log;
+    let joins = log.lines().find(|line| line.contains("joined: ")).expect(&log);
+    assert!(joins.contains("zia quill via dmarc-noreply") && !joins.contains("@y.org"), "{joins}");
 }
 
 #[test]

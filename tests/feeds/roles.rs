@@ -61,6 +61,10 @@ fn robots_are_known_by_their_names_and_people_are_not_mistaken_for_them() {
         "Ana Ruiz <notifications@github.com>",
         "Internet Mail Delivery <postmaster@x.org>",
         "shop-noreply@x.org",
+        "no.reply@x.org",
+        "ne-pas-repondre@x.fr",
+        "GitLab <gitlab@x.org>",
+        "Debian Bug Tracking System <owner@bugs.debian.org>",
     ];
     let people = [
         "Ana Ruiz <postmaster@y.org>",
@@ -75,7 +79,7 @@ fn robots_are_known_by_their_names_and_people_are_not_mistaken_for_them() {
     let mails =
         (0..).zip(robots.iter().chain(&people)).map(|(n, from)| mail(n, from, "Cc: lkp@x.org"));
     let run = read(mails);
-    assert_eq!(ids(&run.items), (9..17).map(|n| format!("<m{n}@x>")).collect::<Vec<_>>());
+    assert_eq!(ids(&run.items), (13..21).map(|n| format!("<m{n}@x>")).collect::<Vec<_>>());
     assert!(run.items.iter().all(|item| item.targets().is_empty()));
 }
 

@@ -1,8 +1,9 @@
 //! An address in its one spelling, as far as an archive has left it readable.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, RegexSet};
 
 use super::rules::{CONFUSED, DISGUISES, ORNAMENTS, SCRAMBLES, Scramble};
 use crate::model::Name;
@@ -10,12 +11,16 @@ use crate::model::Name;
 /// The longest address that mail can be sent to (RFC 5321, 4.5.3.1.3).
 const MAX_BYTES: usize = 254;
 
+/// Most addresses are in no disguise, which one search shows.
+static IS_DISGUISED: LazyLock<RegexSet> = LazyLock::new(|| {
+    RegexSet::new(DISGUISES.iter().map(|rule| rule.0.as_str())).expect("the rules are sound")
+});
+
 /// The one spelling of an address, if `written` is one. A scrambled one stays scrambled.
 pub fn read(written: &str) -> Option<Name> {
     let written = written.trim().trim_matches(['<', '>', '\'']);
     let text = written.strip_suffix(".INVALID").unwrap_or(written).to_lowercase();
-    let is_plain = text.contains('@') && !text.contains('=') && !text.ends_with(".invalid");
-    let text = if is_plain { text.into() } else { rewrite(&text, &DISGUISES) };
+    let text = if IS_DISGUISED.is_match(&text) { rewrite(&text, &DISGUISES) } else { text.into() };
     let Address { local, host, .. } = Address::of(&text);
     let quoted = local.starts_with('"') && local.ends_with('"');
     let one_word = |part: &str| !part.is_empty() && !part.contains([' ', ',', '<', '>', '(', ')']);
@@ -31,7 +36,7 @@ pub fn mailbox(address: &str) -> Cow<'_, str> {
 fn rewrite<'t>(text: &'t str, rules: &[(Regex, &str)]) -> Cow<'t, str> {
     rules.iter().fold(text.into(), |text, (pattern, replacement)| {
         if pattern.is_match(&text) {
-            pattern.replace(&text, *replacement).into_owned().into()
+            pattern.replace_all(&text, *replacement).into_owned().into()
         } else {
             text
         }

@@ -20,12 +20,21 @@ use crate::model::Name;
 pub struct Decision {
     pub roles: Vec<Role>,
     pub actors: Vec<Option<Name>>,
-    /// Each join that is new, and why.
-    pub joins: Vec<(Id, Id, Reason)>,
+    /// Each join that is new.
+    pub joins: Vec<Join>,
     /// Persons whom the alias table would rename, each with the name that stays.
     pub unrenamed: Vec<(Name, Name)>,
     /// Namesakes, who may or may not have been joined.
     pub pairs: Vec<Pair>,
+}
+
+/// Two signatures that were found to be one person.
+pub struct Join {
+    /// The [label](Facts::label) of each.
+    pub labels: [Name; 2],
+    /// The second of them.
+    pub joiner: Id,
+    pub reason: Reason,
 }
 
 impl Decision {
@@ -63,11 +72,12 @@ impl Decision {
                 }
             }
         }
-        let mut joins = persons.joins;
-        joins.retain(|&(a, b, _)| {
+        let joins = persons.joins.into_iter().filter_map(|(a, b, reason)| {
             let were_one = facts.sent_as(a).is_some() && facts.sent_as(a) == facts.sent_as(b);
-            !were_one && facts.label(a) != facts.label(b)
+            let labels = [a, b].map(|id| facts.label(id));
+            (!were_one && labels[0] != labels[1]).then_some(Join { labels, joiner: b, reason })
         });
+        let joins = joins.collect();
         Self { roles: verdicts, actors, joins, unrenamed: naming.unrenamed, pairs }
     }
 }

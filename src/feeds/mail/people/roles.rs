@@ -33,6 +33,9 @@ const TIRELESS_THREADS: u64 = 100;
 const FLOOD_ONE_IN: u64 = 50;
 /// Answers to fewer than one mail in this many are few. On a list, every other mail is an answer.
 const FEW_ONE_IN: u64 = 4;
+/// Under one mail in this many may be forged. Spam borrows the address of a list's regular, but
+/// seldom.
+const FORGED_ONE_IN: u64 = 10;
 
 /// What a signature is taken for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -253,7 +256,8 @@ impl Account<'_> {
     }
 
     /// How many unrelated people, up to two, write most of its mail under names that it was not
-    /// made from. A few such mails are forgeries, or a borrowed computer.
+    /// made from. A few such mails are forgeries, or a borrowed computer. So are a few that
+    /// answer nobody, among those of one person whose address is a nickname.
     fn strangers(&self, look: Option<Look>) -> usize {
         if look.map_or(self.ids.len() == 1, |look| look == Look::Private) {
             return 0;
@@ -266,11 +270,15 @@ impl Account<'_> {
         if self.wrote(is_stranger) * 2 <= self.wrote(|id| !self.words[id as usize].is_empty()) {
             return 0;
         }
-        let mut names = self.ids.iter().filter(|&&id| is_stranger(id));
-        let first = names.next().map(|&id| &self.words[id as usize]);
-        let unrelated =
-            |&id: &Id| first.is_some_and(|first| !first.shares_a_word(&self.words[id as usize]));
-        1 + usize::from(names.any(unrelated))
+        let names = self.ids.iter().copied().filter(|&id| is_stranger(id));
+        let busiest = names.clone().rev().max_by_key(|&id| self.census[id].wrote);
+        let busiest = busiest.map(|id| &self.words[id as usize]);
+        let is_unrelated =
+            |&id: &Id| busiest.is_some_and(|words| !words.shares_a_word(&self.words[id as usize]));
+        let others = Conduct::of(self.census, &Vec::from_iter(names.filter(is_unrelated)));
+        let are_real =
+            others.answered > 0 || others.wrote * FORGED_ONE_IN >= self.wrote(is_stranger);
+        1 + usize::from(are_real)
     }
 
     /// Whether it never writes, nobody takes it for a person, and it is called like a list or many

@@ -26,18 +26,23 @@ pub static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 /// Ways to write an address, each with the way back. They apply in order.
 pub static DISGUISES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     rewrites([
-        (r"^([^ @]+) at ([^ @]+)$", "$1@$2"),
+        (r"^mailto:", ""),
+        (r#"^"([a-z0-9._+-]+)"@"#, "$1@"),
+        (r"(@.*[a-z])\.$", "$1"),
+        // By hand, against harvesters.
+        (r" dot | ?[(\[]dot[)\]] ?", "."),
+        (r"^([^ @]+)(?: at | @ |_at_)([^ @]+)$", "$1@$2"),
         // Mailman 2 translates ` at ` into the list's language and charset: `en`, `на`, `在`.
-        (
-            r"^([!-?A-~]+) (?:[a-z]{1,2}|a bildua|[a-z]*[^ -~]+[a-z]*) ([a-z0-9.-]+\.[a-z]+)$",
-            "$1@$2",
-        ),
+        (r"^([!-?A-~]+) (?:[a-z]+|a bildua|[a-z]*[^ -~]+[a-z]*) ([a-z0-9.-]+\.[a-z]+)$", "$1@$2"),
         (r"^([!-?A-~]+)(?: at|[^ -~]+| ?[(\[]at?[)\]] ?)([a-z0-9.-]+\.[a-z]+)$", "$1@$2"),
         // ezmlm and others, to get a member's mail past DMARC.
-        (r"(@.+\.(?:com|org|net|edu|gov|[a-z]{2}))\.invalid$", "$1"),
+        (r"(@.+\.(?:com|org|net|edu|gov|[a-z]{2}))\.(?:invalid|dmarc\.fail)$", "$1"),
         // The Sender Rewriting Scheme, after one forwarder or two.
         (r"^srs[01][=+-].*=([^=]+)=([^=]+)@[^@]+$", "$2@$1"),
-        // Bounce Address Tag Validation.
+        // Google, for an account whose address was taken over by its domain.
+        (r"^(.+)%(.+)@gtempaccount\.com$", "$1@$2"),
+        // Bounce Address Tag Validation, with the tag last or first.
+        (r"^prvs=([^=]*[g-z][^=]*)=[0-9][0-9a-f]{7,9}@", "$1@"),
         (r"^(?:prvs|msprvs1|btv1)=+[^=]+=+(.+)$", "$1"),
         // The IETF.
         (r"^(.+)=40([^=@]+\.[a-z]+)@[^@]+$", "$1@$2"),
@@ -79,7 +84,7 @@ pub const CONFUSED: [&str; 2] = ["@asn.", "i|lf"];
 /// What a list adds to its member's name, in the languages of Mailman and Sympa.
 pub static VIA: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r" ?\((?:[^()]* )?(?:via|über die|attraverso la|a través de) .*| (?:via|vía|przez|tra) .*",
+        r" ?\((?:[^()]* )?(?:via|über die|attraverso la|a través de) .*| (?:via|vía|przez|tra|über|через) .*",
     )
 });
 
@@ -126,15 +131,19 @@ pub enum Look {
 
 /// The first that matches counts.
 #[rustfmt::skip]
-const LOOKS: [(Look, &str); 10] = [
-    (Look::Relay, r"^dmarc[-_.]?no-?reply"),
-    (Look::Robot, r"^(?:[^@]*[-_.])?(?:no[-_]?reply|do[-_]?not[-_]?reply)(?:[-_.+][^@]*)?@"),
+const LOOKS: [(Look, &str); 13] = [
+    (Look::Relay, r"^dmarc[-_.]?no-?reply|-dmarc-request@|-noreply@yahoogroups\."),
+    // An archive has cut the host short, so it may be any `john@`.
+    (Look::Relay, r"@.*(?:\.\.\.|…)$"),
+    (Look::Robot, r"^(?:[^@]*[-_.])?(?:no[-_.]?reply|do[-_.]?not[-_.]?reply)(?:[-_.+][^@]*)?@"),
+    (Look::Robot, r"^(?:ne[-_.]?pas[-_.]?repondre|nicht[-_.]?antworten|n(?:a?o|on)[-_.]?r[ei]spond(?:a|er|ere))@"),
+    (Look::Robot, r"^owner@bugs\."),
     (Look::Robot, r"^(?:mailer-daemon|mailman-owner|notifications|syzbot|buildbot|dependabot|bugzilla-daemon)[+@]"),
     (Look::Robot, r"^(?:[^@.]*[-_])?(?:bot|robot)[0-9]*[-_+@]"),
     (Look::Disposable, r"^[^@]*(?:bounces?[-+_]|[0-9a-f]{20})"),
     (Look::ListHost, r"@(?:.*\.)?(?:lists|listserv|mailman|vger|bugs)\.|@(?:.*\.)?(?:googlegroups\.com|groups\.io|freelists\.org|yahoogroups\.com)$"),
     (Look::Commits, r"^(?:git|svn|cvs|hg|commits?)@"),
-    (Look::Job, r"^(?:postmaster|mailman|majordomo|listserv|sympa|jenkins|hudson|ci|builds?|cron|nagios)[+@]"),
+    (Look::Job, r"^(?:postmaster|mailman|majordomo|listserv|sympa|gitlab|jenkins|hudson|ci|builds?|cron|nagios)[+@]"),
     (Look::Job, r"^(?:[^@]*[-_.])?(?:trac|jira|bugzilla|redmine|roundup|mantis|tracker|buildd)[-_+@]"),
     (Look::Private, r"@(?:gmail|googlemail|hotmail|outlook|yahoo|icloud|gmx|qq|163|protonmail)\.[a-z.]+$"),
 ];

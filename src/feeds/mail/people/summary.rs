@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::census::{Census, Id, group};
-use super::decision::Decision;
+use super::decision::{Decision, Join};
 use super::roles::Role;
 use crate::feeds::Outlet;
 
@@ -14,8 +14,9 @@ const NAMED: usize = 10;
 pub fn log(decision: &Decision, census: &Census, outlet: &Outlet<'_>) {
     let mails = |ids: &[Id]| census.total(ids, |profile| profile.wrote + profile.received);
     let printed = |id| outlet.printed(census.address(id));
-    let joins = decision.joins.iter().map(|&(first, second, reason)| {
-        (mails(&[second]), format!("{} = {} ({reason})", printed(first), printed(second)))
+    let joins = decision.joins.iter().map(|Join { labels, joiner, reason }| {
+        let [first, second] = labels.each_ref().map(|label| outlet.printed(label));
+        (mails(&[*joiner]), format!("{first} = {second} ({reason})"))
     });
     list("joined", joins.collect());
     for (role, heading) in [
