@@ -96,6 +96,33 @@ fn it_writes_the_files_of_the_contract() {
 }
 
 #[test]
+fn links_with_no_target_time_get_the_reason_and_coupling_makes_their_communities_last() {
+    let mut text = String::from("source,source_time,target,weight\n");
+    for (day, group) in (1..=3).flat_map(|day| ["a", "b", "c"].map(|group| (day, group))) {
+        let link = |(x, y)| format!("{group}{x},2026-01-0{day},{group}{y},0.25\n");
+        text.extend([(1, 2), (2, 3), (3, 1)].map(link));
+    }
+    let plain = Run::on(&text, DAILY);
+    assert_eq!(plain.summary()["communities"], 9);
+    for said in [&plain.stderr, &plain.file("report.html")] {
+        assert!(said.contains("0 of 27 links join two steps") && said.contains("Add --couple"));
+    }
+
+    // Each group is one community, whose ties to itself are no links and no self-citations.
+    for more in [&["--couple"][..], &["--couple", "--weighted"]] {
+        let coupled = Run::on(&text, &[DAILY, more].concat());
+        let rows = (1..=3).map(|number| format!("{number},3,9,{},0,1\n", 1.0 - 3.0 / 9.0));
+        assert!(coupled.file("communities.csv").ends_with(&String::from_iter(rows)));
+        assert_eq!(coupled.summary()["distinct_links"], 27);
+        assert!(!coupled.stderr.contains("warning"), "{}", coupled.stderr);
+    }
+    for (text, step) in [(CITATIONS, "1d"), (&text, "1y")] {
+        assert!(!Run::on(text, &["--step", step]).file("report.html").contains("--couple"));
+    }
+    Run::on(&text, &["--couple", "--labels"]).assert_refused("cannot be used with");
+}
+
+#[test]
 fn items_in_any_order_give_what_their_links_give() {
     let items = r#"{"id": "4", "source": "ana", "source_time": "2026-01-03", "target": "cy"}
 {"id": "3", "source": "ana", "source_time": "2026-01-02", "cites": ["1", "2", "lost"]}

@@ -113,6 +113,33 @@ fn comm_files_give_events_and_a_summary() {
 }
 
 #[test]
+fn the_report_says_where_each_threshold_came_from() {
+    let story = Run::synth("story");
+    let rows = |threshold: &str| {
+        let words = format!("compare --step 2d --tracker asur,greene --threshold {threshold}");
+        let report = Run::new(&words, &[story.path("events.jsonl")]).text("report.html");
+        let (_, rest) = report.split_once(r#""rows":[["Asur","#).unwrap();
+        let cells = rest.split_once("]]").unwrap().0.split('"').map(String::from);
+        Vec::from_iter(cells.filter(|cell| cell.starts_with(char::is_lowercase) && cell != "null"))
+    };
+    assert_eq!(rows("gaussian"), ["default", "fitted"]);
+    assert_eq!(rows("0.3"), ["given", "given"]);
+}
+
+#[test]
+fn with_nothing_to_track_one_sentence_says_why() {
+    for (snapshots, why) in [(["a b", "a b"], "3 actors or more"), (["a b c", "d e f"], "share an")]
+    {
+        let (_folder, files) = write_snapshots(&snapshots);
+        let run = Run::new("compare --communities", &files);
+        assert!(run.stderr.lines().count() == 1 && run.stderr.contains(why), "{}", run.stderr);
+        let report = run.text("report.html");
+        assert!(report.contains(why) && report.contains(r#""blocks":[]"#));
+        assert!(!run.text("summary.json").contains(r#""sampled": null"#));
+    }
+}
+
+#[test]
 fn a_stream_repeats_to_the_byte_and_its_snapshots_can_be_read_back() {
     let stream = Run::synth("planted --groups 6 --sizes 10 20 --steps 12 --rate 4");
     let run = || Run::new("compare --step 1d --detector cpm", &[stream.path("events.jsonl")]);

@@ -18,7 +18,7 @@ pub const FILES: [&str; 6] =
     ["nodes.csv", "communities.csv", "actors.csv", "rejected.jsonl", "report.html", "summary.json"];
 
 /// Communities do not last if under one in this many of actors' returns are to a community that they
-/// have been in. Where links join the steps, as in citation networks, it is over a third.
+/// have been in. In a citation network, whose links join the steps, most are.
 const LASTING_ONE_IN: usize = 10;
 
 /// How communities are found. The default is the paper's way.
