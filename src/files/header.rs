@@ -39,7 +39,8 @@ pub(super) fn find(lines: &[&str], fields: &Fields) -> Result<Option<Table>> {
         if let Some((separator, headings, places)) = with_names(line, &names, &needed)? {
             let header = Header { separator, headings, under: &lines[at + 1..], fields };
             let columns = places.into_iter().map(|place| Some(Field::ALL[place?])).collect();
-            return Ok(Some(Table::new(separator, header.with_targets(columns)?, at + 1)));
+            let columns = header.with_about(header.with_targets(columns)?);
+            return Ok(Some(Table::new(separator, columns, at + 1)));
         }
     }
     let titles = titles().filter(|(_, line)| !line.trim_start().starts_with(['{', '[']));
@@ -48,7 +49,7 @@ pub(super) fn find(lines: &[&str], fields: &Fields) -> Result<Option<Table>> {
             let Some(headings) = cells_of(line, separator) else { continue };
             let header = Header { separator, headings, under: &lines[at + 1..], fields };
             if header.is_usual(line) {
-                let columns = header.settled(header.by_meaning().collect())?;
+                let columns = header.with_about(header.settled(header.by_meaning().collect())?);
                 let table = Table::new(separator, columns, at + 1);
                 let has_comments = separator == BLANKS || is_comment(line);
                 return Ok(Some(if has_comments { table.with_comments() } else { table }));
@@ -129,6 +130,19 @@ impl Header<'_> {
             );
         }
         Ok(columns)
+    }
+
+    /// Gives each field of `about` the first unread column of its name. This comes last, so those
+    /// columns have no say in what the others are.
+    fn with_about(&self, mut columns: Vec<Option<Field>>) -> Vec<Option<Field>> {
+        for (field, _) in Field::ABOUT {
+            let name = plain(field.name(self.fields));
+            let mut unread = columns.iter_mut().zip(&self.headings).filter(|(of, _)| of.is_none());
+            if let Some((column, _)) = unread.find(|(_, heading)| plain(heading) == name) {
+                *column = Some(field);
+            }
+        }
+        columns
     }
 
     /// Leaves one column for each field, besides those of copies, or names the rivals. An empty

@@ -1,5 +1,6 @@
 //! Plain values that every other module speaks in.
 
+mod about;
 mod lineage;
 mod meaning;
 mod measures;
@@ -9,6 +10,7 @@ mod record;
 mod time;
 mod watermark;
 
+pub use about::{About, Detail, is_web_url};
 pub use lineage::{End, Origin};
 pub use meaning::{Theme, Thread};
 pub use measures::Measures;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::Timestamp;
+use super::{About, Detail, Timestamp};
 
 /// The name of an actor or a feed.
 pub type Name = compact_str::CompactString;
@@ -47,6 +47,8 @@ pub struct Record<'a> {
     pub resource: Option<Text<'a>>,
     /// Finite and above zero. A weight of 3 counts as three repeats.
     pub weight: f32,
+    /// What it says of itself. It lies apart, so that a record with none stays small.
+    pub about: Option<Box<About<'a>>>,
 }
 
 impl<'a> Record<'a> {
@@ -62,6 +64,7 @@ impl<'a> Record<'a> {
             cites: Vec::new(),
             resource: None,
             weight: 1.0,
+            about: None,
         }
     }
 
@@ -70,7 +73,14 @@ impl<'a> Record<'a> {
         Self { targets: SmallVec::from([target.into()]), ..Self::new(source, time) }
     }
 
-    /// Roughly the bytes that it takes when it borrows nothing.
+    /// Gives it a detail, as far as that can be kept.
+    #[inline]
+    pub fn describe(&mut self, detail: Detail, text: impl Into<Text<'a>>) {
+        About::set(&mut self.about, detail, text.into());
+    }
+
+    /// Roughly the bytes that it takes when it borrows nothing. Its `about` is at most a kilobyte,
+    /// and is left out so that it moves no limit.
     pub fn bytes(&self) -> u64 {
         let optional = [&self.feed, &self.id, &self.resource].into_iter().flatten();
         let texts = optional.chain([&self.source]).chain(&self.targets).chain(&self.cites);
@@ -91,6 +101,7 @@ impl<'a> Record<'a> {
             cites: self.cites.into_iter().map(own).collect(),
             resource: self.resource.map(own),
             weight: self.weight,
+            about: self.about.map(|about| Box::new(about.into_owned())),
         }
     }
 }

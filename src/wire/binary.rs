@@ -7,7 +7,7 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use smallvec::SmallVec;
 
-use crate::model::{Record, Text, Timestamp};
+use crate::model::{Detail, Record, Text, Timestamp};
 
 const FEED: u8 = 1;
 const ID: u8 = 1 << 1;
@@ -16,8 +16,12 @@ const CITES: u8 = 1 << 3;
 const RESOURCE: u8 = 1 << 4;
 const WEIGHT: u8 = 1 << 5;
 const MICROS: u8 = 1 << 6;
-/// There is not exactly one target, so their count is written.
+/// The count of targets is written, since it is not 1 or there is an `about`.
 const TARGET_COUNT: u8 = 1 << 7;
+
+/// The flags are used up, so this byte marks an `about`, in the place of a count of targets that
+/// format 1 never wrote. Then come the details, the absent ones empty, and the true count.
+const ABOUT: u8 = 1;
 
 const SECOND: i64 = 1_000_000;
 
@@ -42,13 +46,18 @@ pub fn put(record: &Record<'_>, out: &mut Vec<u8>) {
             | flag(RESOURCE, record.resource.is_some())
             | flag(WEIGHT, record.weight != 1.0)
             | flag(MICROS, fine)
-            | flag(TARGET_COUNT, record.targets.len() != 1),
+            | flag(TARGET_COUNT, record.targets.len() != 1 || record.about.is_some()),
     );
     put_text(&record.source, out);
     put_signed(in_units(time), out);
-    match record.targets.as_slice() {
-        [target] => put_text(target, out),
-        targets => put_texts(targets, out),
+    match (record.targets.as_slice(), &record.about) {
+        ([target], None) => put_text(target, out),
+        (targets, None) => put_texts(targets, out),
+        (targets, Some(about)) => {
+            out.push(ABOUT);
+            Detail::ALL.into_iter().for_each(|detail| put_text(about.get(detail), out));
+            put_texts(targets, out);
+        }
     }
     if let Some(age) = age {
         put_signed(in_units(age), out);
@@ -74,6 +83,12 @@ pub fn take<'a>(bytes: &mut &'a [u8]) -> Result<Record<'a>, Corrupt> {
     let time = Timestamp::from_micros(take_signed(bytes)?.saturating_mul(unit));
     let mut record = Record::new(source, time);
     if has(TARGET_COUNT) {
+        if let [ABOUT, rest @ ..] = *bytes {
+            *bytes = rest;
+            for detail in Detail::ALL {
+                record.describe(detail, take_text(bytes)?);
+            }
+        }
         record.targets = take_texts(bytes)?;
     } else {
         record.targets = SmallVec::from([take_text(bytes)?]);

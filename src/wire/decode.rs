@@ -7,8 +7,10 @@ use super::scan::Keys;
 use super::time::Clock;
 use super::{Fault, Field, Labels, names};
 use crate::config::input::{Input, Separator};
-use crate::model::{Reason, Record, Text, Timestamp};
+use crate::model::{Detail, Reason, Record, Text, Timestamp};
 
+/// The key of the object that holds a record's details.
+pub(super) const ABOUT: &str = "about";
 /// How much of a value a message repeats.
 pub(super) const SHOWN_BYTES: usize = 60;
 
@@ -210,11 +212,15 @@ impl Decoder {
         if text.is_empty() {
             return Ok(());
         }
-        if text.len() > self.input.max_name_bytes {
+        if text.len() > self.input.max_name_bytes && field.detail().is_none() {
             return Err(Flaw::LongName);
         }
         let record = &mut *draft.record;
         match field {
+            Field::Name => record.describe(Detail::Name, text),
+            Field::Channel => record.describe(Detail::Channel, text),
+            Field::Title => record.describe(Detail::Title, text),
+            Field::Url => record.describe(Detail::Url, text),
             Field::Feed => record.feed = Some(text),
             Field::Id => record.id = Some(text),
             Field::Source => record.source = text,

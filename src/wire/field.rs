@@ -26,6 +26,26 @@ pub struct InputRecord {
     /// How many repeats it counts as. By default 1.
     #[schemars(extend("exclusiveMinimum" = 0))]
     weight: Option<f64>,
+    /// What it says of itself, for labels and alerts. It never changes who is linked.
+    about: Option<Details>,
+}
+
+/// An `about`. If it is no object, or a part of it is no string, that is ignored.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "as `InputRecord`")]
+enum Details {
+    Read {
+        /// How the source is shown. The first 128 bytes are kept.
+        name: Option<String>,
+        /// The list, blog or room. The first 128 bytes are kept.
+        channel: Option<String>,
+        /// The subject or title. The first 256 bytes are kept.
+        title: Option<String>,
+        /// Where it can be read: an `http` or `https` URL of up to 512 bytes.
+        url: Option<String>,
+    },
+    Ignored(serde_json::Value),
 }
 
 /// A name. An integer is the same name as its digits.

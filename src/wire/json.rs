@@ -1,14 +1,15 @@
 //! Any JSON object into a record, by way of serde_json.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::decode::{Draft, Flaw, Written};
+use super::decode::{ABOUT, Draft, Flaw, Written};
 use super::{Decoder, Fault, Field};
 use crate::config::input::Fields;
-use crate::model::{Name, Reason, Record};
+use crate::model::{Detail, Name, Reason, Record, Text};
 
 /// The deepest that lists and objects may nest, the record itself included.
 const MAX_DEPTH: usize = 128;
@@ -31,15 +32,19 @@ impl Decoder {
     fn decode_under<'t>(&self, fields: &Fields, json: &'t str) -> Result<Record<'t>, Fault> {
         let mut from = serde_json::Deserializer::from_str(json);
         let values = from
-            .deserialize_map(Values(fields))
+            .deserialize_map(Finder(fields))
             .and_then(|values| from.end().map(|()| values))
             .map_err(|error| {
                 // serde_json would repeat a stray string in full, however long.
                 let cause = if error.is_data() { String::new() } else { format!(": {error}") };
                 Fault::new(Reason::Malformed, format!("it is not a JSON object{cause}"))
             })?;
-        let given = Field::ALL.into_iter().zip(values).filter_map(|(f, value)| Some((f, value?)));
-        self.assemble(given, |draft, field, value| self.set_json(draft, field, value))
+        let given = Field::ALL.into_iter().zip(values.fields);
+        let given = given.filter_map(|(field, value)| Some((field, value?)));
+        let mut record =
+            self.assemble(given, |draft, field, value| self.set_json(draft, field, value))?;
+        values.describe(&mut record);
+        Ok(record)
     }
 
     /// Gives `field` the value that is written as the well-formed `json`.
@@ -71,13 +76,20 @@ impl Decoder {
     ) -> Result<(), Flaw> {
         let is_time = matches!(field, Field::SourceTime | Field::TargetTime);
         let text = match json.as_bytes() {
-            [b'"', inner @ .., _] if !inner.contains(&b'\\') => json[1..json.len() - 1].into(),
-            [b'"', ..] => serde_json::from_str::<String>(json).or(Err(Flaw::WrongType))?.into(),
+            [b'"', ..] => string(json).ok_or(Flaw::WrongType)?,
             [b'-' | b'0'..=b'9', ..] if is_time || field == Field::Weight => json.into(),
             _ if is_time => return Err(Flaw::NoTime),
             _ => whole_number(json).ok_or(Flaw::WrongType)?.into(),
         };
         self.set_as(written, draft, field, text)
+    }
+}
+
+/// The text in well-formed `json`, if that is a string of whole characters.
+fn string(json: &str) -> Option<Text<'_>> {
+    match json.as_bytes() {
+        [b'"', inner @ .., _] if !inner.contains(&b'\\') => Some(json[1..json.len() - 1].into()),
+        _ => serde_json::from_str::<String>(json).ok().map(Text::Owned),
     }
 }
 
@@ -111,11 +123,32 @@ fn nests_too_deep(json: &str) -> bool {
     })
 }
 
-/// Finds the JSON text of each field. Of two values for one key, the last counts.
-struct Values<'f>(&'f Fields);
+/// The JSON text of each field.
+#[derive(Default)]
+struct Values<'t> {
+    fields: [Option<&'t str>; Field::ALL.len()],
+    about: Option<&'t str>,
+    /// The details that have keys of their own.
+    details: [Option<&'t str>; Detail::ALL.len()],
+}
 
-impl<'t> Visitor<'t> for Values<'_> {
-    type Value = [Option<&'t str>; Field::ALL.len()];
+impl<'t> Values<'t> {
+    /// Gives `record` each detail that is a string. One under its own key overrides `about`.
+    fn describe(&self, record: &mut Record<'t>) {
+        let about = self.about.and_then(|json| serde_json::from_str(json).ok());
+        let about: BTreeMap<Name, &RawValue> = about.unwrap_or_default();
+        for (detail, own) in Detail::ALL.into_iter().zip(self.details) {
+            let values = about.get(detail.key()).map(|&value| value.get()).into_iter().chain(own);
+            values.filter_map(string).for_each(|text| record.describe(detail, text));
+        }
+    }
+}
+
+/// Finds the [`Values`] of an object. Of two for one key, the last counts.
+struct Finder<'f>(&'f Fields);
+
+impl<'t> Visitor<'t> for Finder<'_> {
+    type Value = Values<'t>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
@@ -125,7 +158,11 @@ impl<'t> Visitor<'t> for Values<'_> {
         let mut values = Self::Value::default();
         while let Some((key, value)) = map.next_entry::<Name, &RawValue>()? {
             if let Some(field) = Field::ALL.into_iter().find(|field| field.name(self.0) == key) {
-                values[field as usize] = Some(value.get());
+                values.fields[field as usize] = Some(value.get());
+            } else if let Some(detail) = self.0.detail_at(&key) {
+                values.details[detail as usize] = Some(value.get());
+            } else if key == ABOUT {
+                values.about = Some(value.get());
             }
         }
         Ok(values)

@@ -1,19 +1,27 @@
-//! A quick scanner for the usual record: one line, with plain strings and no nested objects.
+//! A quick scanner for the usual record: one line, with plain names and no nested object but
+//! `about`.
 //!
 //! It never says what is wrong. On anything that it does not know to be right it gives up, and
 //! serde_json reads the record from the start.
 
-use super::decode::{Draft, Written};
+use super::decode::{ABOUT, Draft, Written};
 use super::{Decoder, Field};
 use crate::config::input::Fields;
-use crate::model::{Record, Timestamp};
+use crate::model::{Detail, Record, Text, Timestamp};
 
 const ONES: u64 = u64::from_ne_bytes([1; 8]);
 const HIGH_BITS: u64 = ONES * 0x80;
 
-/// Each field's `"key":` as a pattern over the next 16 bytes.
+/// Among the bits of the fields that were given, this one stands for `about`.
+const HAS_ABOUT: u16 = 1 << 15;
+
+/// Each `"key":` as a pattern over the next 16 bytes.
 #[derive(Clone, Debug)]
-pub(super) struct Keys([Key; Field::ALL.len()]);
+pub(super) struct Keys {
+    fields: [Key; Field::ALL.len()],
+    about: Key,
+    details: [Key; Detail::ALL.len()],
+}
 
 #[derive(Clone, Copy, Debug)]
 struct Key {
@@ -22,19 +30,33 @@ struct Key {
     length: usize,
 }
 
+impl Key {
+    /// The pattern for `name`, unless one of the fields that come `before` has taken it.
+    fn new(name: &str, before: &[Field], fields: &Fields) -> Self {
+        let key = format!("{}:", serde_json::Value::from(name));
+        if key.len() > 16 || before.iter().any(|field| field.name(fields) == name) {
+            return Self::NONE;
+        }
+        let bytes = little_endian(key.as_bytes());
+        Self { bytes, mask: u128::MAX >> (8 * (16 - key.len())), length: key.len() }
+    }
+
+    /// This matches nothing, so the key is looked up by name.
+    const NONE: Self = Self { bytes: 1, mask: 0, length: 0 };
+}
+
 impl Keys {
     pub fn new(fields: &Fields) -> Self {
-        Self(Field::ALL.map(|field| {
-            let name = field.name(fields);
-            let key = format!("{}:", serde_json::Value::from(name));
-            let shadowed = Field::ALL[..field as usize].iter().any(|f| f.name(fields) == name);
-            if key.len() > 16 || shadowed {
-                // This matches nothing, so the key is looked up by name.
-                return Key { bytes: 1, mask: 0, length: 0 };
-            }
-            let bytes = little_endian(key.as_bytes());
-            Key { bytes, mask: u128::MAX >> (8 * (16 - key.len())), length: key.len() }
-        }))
+        let key =
+            |field: Field| Key::new(field.name(fields), &Field::ALL[..field as usize], fields);
+        Self {
+            fields: Field::ALL.map(key),
+            about: match fields.detail_at(ABOUT) {
+                Some(_) => Key::NONE,
+                None => Key::new(ABOUT, &Field::ALL, fields),
+            },
+            details: Detail::ALL.map(|detail| Key::new(detail.key(), &[], fields)),
+        }
     }
 }
 
@@ -48,7 +70,7 @@ impl Decoder {
         record.targets.clear();
         record.cites.clear();
         (record.feed, record.id, record.resource) = (None, None, None);
-        (record.target_time, record.weight) = (None, 1.0);
+        (record.target_time, record.weight, record.about) = (None, 1.0, None);
         let mut draft = Draft { record, given: 0 };
         let mut cursor = Cursor { text, at: 0 };
         cursor.eat(b'{').then_some(())?;
@@ -64,7 +86,7 @@ impl Decoder {
     fn round<'t>(&self, cursor: &mut Cursor<'t>, draft: &mut Draft<'_, 't>) -> Option<bool> {
         macro_rules! try_keys {
             ($($field:ident)*) => {$(
-                if cursor.eat_key(&self.keys.0[Field::$field as usize]) {
+                if cursor.eat_key(&self.keys.fields[Field::$field as usize]) {
                     self.value(cursor, draft, Field::$field)?;
                     if cursor.closes(b'}')? {
                         return Some(true);
@@ -86,9 +108,14 @@ impl Decoder {
     ) -> Option<(usize, u16)> {
         loop {
             let start = cursor.at;
-            if self.round(&mut cursor, &mut draft)?
-                || (cursor.at == start && self.other_member(&mut cursor, &mut draft)?)
-            {
+            let closed = if cursor.eat_key(&self.keys.about) {
+                self.about(&mut cursor, &mut draft)?;
+                cursor.closes(b'}')?
+            } else {
+                self.round(&mut cursor, &mut draft)?
+                    || (cursor.at == start && self.other_member(&mut cursor, &mut draft)?)
+            };
+            if closed {
                 return Some((cursor.at, draft.given));
             }
         }
@@ -103,11 +130,31 @@ impl Decoder {
         cursor.skip_spaces();
         match Field::ALL.into_iter().find(|field| field.name(&self.input.fields) == key) {
             Some(field) => self.value(cursor, draft, field)?,
+            None if let Some(of) = self.input.fields.detail_at(key) => detail(cursor, draft, of)?,
+            None if key == ABOUT => self.about(cursor, draft)?,
             None if cursor.peek() == b'"' => _ = cursor.string()?,
             None if ["null", "true", "false"].iter().any(|word| cursor.eat_word(word)) => {}
             None => _ = cursor.number()?,
         }
         cursor.closes(b'}')
+    }
+
+    /// Reads the value of `about`, if that has nothing but details.
+    #[inline]
+    fn about<'t>(&self, cursor: &mut Cursor<'t>, draft: &mut Draft<'_, 't>) -> Option<()> {
+        draft.claim(HAS_ABOUT)?;
+        cursor.skip_spaces();
+        if cursor.eat_word("null") {
+            return Some(());
+        }
+        cursor.eat(b'{').then_some(())?;
+        let mut closed = cursor.eat(b'}');
+        while !closed {
+            let place = self.keys.details.iter().position(|key| cursor.eat_key(key))?;
+            detail(cursor, draft, Detail::ALL[place])?;
+            closed = cursor.closes(b'}')?;
+        }
+        Some(())
     }
 
     #[inline(always)]
@@ -175,6 +222,25 @@ impl Decoder {
         }
         let text = cursor.number().filter(|text| text.len() <= self.input.max_name_bytes)?;
         self.clock.read(text).ok()
+    }
+}
+
+/// Reads a detail that is a string or null.
+#[inline(always)]
+fn detail<'t>(cursor: &mut Cursor<'t>, draft: &mut Draft<'_, 't>, detail: Detail) -> Option<()> {
+    draft.claim(Field::ABOUT[detail as usize].0.bit())?;
+    cursor.skip_spaces();
+    if !cursor.eat_word("null") {
+        draft.record.describe(detail, cursor.prose()?);
+    }
+    Some(())
+}
+
+impl Draft<'_, '_> {
+    /// Notes that something is given, unless it has been.
+    #[inline(always)]
+    fn claim(&mut self, bit: u16) -> Option<()> {
+        (self.given & bit == 0).then(|| self.given |= bit)
     }
 }
 
@@ -275,6 +341,19 @@ impl<'t> Cursor<'t> {
             }
             self.at += 8;
         }
+    }
+
+    /// The text of any string. Titles have escapes too often to give up at one.
+    #[inline(always)]
+    fn prose(&mut self) -> Option<Text<'t>> {
+        let start = self.at;
+        if let Some(plain) = self.string() {
+            return Some(plain.into());
+        }
+        let mut strings = serde_json::Deserializer::from_str(self.text.get(start..)?).into_iter();
+        let text: String = (self.peek() == b'\\').then(|| strings.next())??.ok()?;
+        self.at = start + strings.byte_offset();
+        Some(text.into())
     }
 
     /// A number with no exponent.

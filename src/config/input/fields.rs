@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, de};
 
+use crate::model::Detail;
+
 /// A field of an input record. The schema of input says what each holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each is named after its key")]
@@ -18,10 +20,15 @@ pub enum Field {
     Cites,
     Resource,
     Weight,
+    Name,
+    Channel,
+    Title,
+    Url,
 }
 
 impl Field {
-    /// Every field, in the order of their discriminants, which is how they are usually written.
+    /// Every field but those of `about`, in the order of their discriminants, which is how they
+    /// are usually written.
     pub const ALL: [Self; 9] = [
         Self::Feed,
         Self::Id,
@@ -33,6 +40,25 @@ impl Field {
         Self::Resource,
         Self::Weight,
     ];
+
+    /// The fields of `about`, each with the detail that it holds.
+    pub const ABOUT: [(Self, Detail); 4] = [
+        (Self::Name, Detail::Name),
+        (Self::Channel, Detail::Channel),
+        (Self::Title, Detail::Title),
+        (Self::Url, Detail::Url),
+    ];
+
+    /// Every field that a column can hold.
+    fn of_columns() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().chain(Self::ABOUT.map(|(field, _)| field))
+    }
+
+    /// The detail that it holds, if it is of `about`.
+    #[inline(always)]
+    pub fn detail(self) -> Option<Detail> {
+        (self as usize).checked_sub(Self::ALL.len()).map(|place| Self::ABOUT[place].1)
+    }
 
     /// What it is called by default.
     pub fn key(self) -> &'static str {
@@ -46,6 +72,10 @@ impl Field {
             Self::Cites => "cites",
             Self::Resource => "resource",
             Self::Weight => "weight",
+            Self::Name => Detail::Name.key(),
+            Self::Channel => Detail::Channel.key(),
+            Self::Title => Detail::Title.key(),
+            Self::Url => Detail::Url.key(),
         }
     }
 
@@ -61,6 +91,9 @@ impl Field {
             Self::Cites => &fields.cites,
             Self::Resource => &fields.resource,
             Self::Weight => &fields.weight,
+            Self::Name | Self::Channel | Self::Title | Self::Url => {
+                self.detail().and_then(|detail| fields.mapped(detail)).unwrap_or(self.key())
+            }
         }
     }
 
@@ -93,13 +126,45 @@ pub struct Fields {
     pub weight: String,
     pub feed: String,
     pub id: String,
+    pub name: Option<String>,
+    pub channel: Option<String>,
+    pub title: Option<String>,
+    pub url: Option<String>,
+}
+
+impl Fields {
+    /// The key or column that is named for a detail. Without one, JSON has it only under `about`.
+    pub fn mapped(&self, detail: Detail) -> Option<&str> {
+        [&self.name, &self.channel, &self.title, &self.url][detail as usize].as_deref()
+    }
+
+    /// The detail that is mapped to this key.
+    #[inline]
+    pub fn detail_at(&self, key: &str) -> Option<Detail> {
+        Detail::ALL.into_iter().find(|&detail| self.mapped(detail) == Some(key))
+    }
 }
 
 impl Default for Fields {
     fn default() -> Self {
         let [feed, id, source, source_time, target, target_time, cites, resource, weight] =
             Field::ALL.map(|field| field.key().into());
-        Self { source, source_time, target, target_time, cites, resource, weight, feed, id }
+        let [name, channel, title, url] = Default::default();
+        Self {
+            source,
+            source_time,
+            target,
+            target_time,
+            cites,
+            resource,
+            weight,
+            feed,
+            id,
+            name,
+            channel,
+            title,
+            url,
+        }
     }
 }
 
@@ -118,7 +183,7 @@ impl Columns {
         if let Some(field) = [Field::Source, Field::SourceTime].into_iter().find(|&f| count(f) == 0)
         {
             Err(format!("no column is `{}`", field.key()))
-        } else if let Some(field) = Field::ALL.into_iter().find(is_repeated) {
+        } else if let Some(field) = Field::of_columns().find(is_repeated) {
             Err(format!("too many columns are `{}`", field.key()))
         } else {
             Ok(())
@@ -130,10 +195,10 @@ impl FromStr for Columns {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let column = |name| match Field::ALL.into_iter().find(|field| field.key() == name) {
+        let column = |name| match Field::of_columns().find(|field| field.key() == name) {
             None if name != "-" => Err(format!(
                 "`{name}` is not a field: use {}, or - to skip a column",
-                Field::ALL.map(Field::key).join(", ")
+                Field::of_columns().map(Field::key).collect::<Vec<_>>().join(", ")
             )),
             field => Ok(field),
         };
