@@ -96,6 +96,9 @@ struct Flags {
     /// Replace names, ids and URLs by hashes under the key in this file, or in $EDDYLINE_HASH_KEY
     #[arg(long, global = true, value_name = "FILE")]
     hash_key_file: Option<PathBuf>,
+    /// With hashed names, still send the names of lists and rooms, for the communities' labels
+    #[arg(long, global = true, env = "EDDYLINE_CLEAR_CHANNELS")]
+    clear_channels: bool,
     /// The least level to log: off, error, warn, info or debug [default: info]
     #[arg(long, global = true, env = "EDDYLINE_LOG", value_name = "LEVEL")]
     log: Option<String>,
@@ -118,6 +121,9 @@ struct MailFlags {
     /// A person who would be taken for a list or a robot. It may be repeated
     #[arg(long, env = "EDDYLINE_KEEP", value_name = "PATTERN", value_delimiter = ',')]
     keep: Vec<String>,
+    /// Also send the subjects of mail that came through no list
+    #[arg(long, env = "EDDYLINE_PRIVATE_SUBJECTS")]
+    private_subjects: bool,
     /// A file that holds the IMAP password [default: the password is in $EDDYLINE_IMAP_PASSWORD]
     #[arg(long, value_name = "FILE")]
     password_file: Option<PathBuf>,
@@ -153,6 +159,7 @@ impl Flags {
         }
         feeds.state = self.state.clone().or(feeds.state.take());
         feeds.hash_key = secret(self.hash_key_file.clone(), HASH_KEY).or(feeds.hash_key.take());
+        feeds.clear_channels |= self.clear_channels;
         Ok(())
     }
 }
@@ -165,6 +172,7 @@ impl MailFlags {
         mail.lists.extend(self.lists);
         mail.leave_out.extend(self.leave_out);
         mail.keep.extend(self.keep);
+        mail.private_subjects |= self.private_subjects;
         if self.password_file.is_some() || self.token_file.is_some() || self.token_command.is_some()
         {
             (mail.token, mail.token_command) =

@@ -18,6 +18,8 @@ pub struct Feeds {
     pub state: Option<PathBuf>,
     /// If given, names, ids and URLs are replaced by hashes under this key.
     pub hash_key: Option<Secret>,
+    /// Whether channels are sent as they are, though names are hashed.
+    pub clear_channels: bool,
     /// For `feed mail`.
     pub mail: Mail,
     /// For `feed blogs`.
@@ -41,6 +43,8 @@ pub struct Mail {
     pub keep: Vec<String>,
     /// A mail to more people than this is an announcement, and its To and Cc give no links.
     pub max_recipients: usize,
+    /// Whether subjects are sent of mail that came through no list.
+    pub private_subjects: bool,
     /// The IMAP account's password.
     pub password: Secret,
     /// An OAuth 2 access token, to log in with in place of the password.
@@ -65,6 +69,7 @@ impl Default for Mail {
             leave_out: Vec::new(),
             keep: Vec::new(),
             max_recipients: 50,
+            private_subjects: false,
             password: Secret::Env(Self::PASSWORD.into()),
             token: None,
             token_command: None,

@@ -12,7 +12,7 @@ use super::ledger::Ledger;
 use super::watermarks::Watermarks;
 use crate::config::Config;
 use crate::config::input::Input;
-use crate::model::{Name, Record, Text, Timestamp};
+use crate::model::{Detail, Name, Record, Text, Timestamp};
 use crate::telemetry::{Feeder, Look};
 use crate::wire::encode_record;
 
@@ -109,6 +109,7 @@ pub struct Outlet<'s> {
     succeeded: bool,
     feed: Option<String>,
     pseudonyms: Option<Pseudonyms>,
+    clear_channels: bool,
     /// The feeds that are known to have been sent under these pseudonyms, or under none as now.
     same_names: BTreeSet<Name>,
     limits: Input,
@@ -137,6 +138,7 @@ impl<'s> Outlet<'s> {
             succeeded: false,
             feed: config.feeds.feed.clone(),
             pseudonyms,
+            clear_channels: config.feeds.clear_channels,
             same_names: BTreeSet::new(),
             limits: config.input.clone(),
             window_seconds: config.engine.step.seconds() * i64::from(config.engine.window),
@@ -187,6 +189,9 @@ impl<'s> Outlet<'s> {
                 *name = replaced.into();
             }
         }
+        if self.pseudonyms.is_some() {
+            self.withhold_details(&mut record);
+        }
         self.encode(&mut record);
         let feed = record.feed.as_deref();
         let mut send = || self.sink.send(feed, &self.json);
@@ -203,6 +208,16 @@ impl<'s> Outlet<'s> {
         self.tally.sent += 1;
         self.unconfirmed += 1;
         if self.unconfirmed == COMMIT_EVERY { self.commit() } else { Ok(()) }
+    }
+
+    /// Takes away all that describes a record, but for a channel that the user lets through. One
+    /// that is also its writer's name, as a blog's is, never goes.
+    fn withhold_details(&self, record: &mut Record<'_>) {
+        let Some(about) = record.about.take() else { return };
+        let channel = about.get(Detail::Channel);
+        if self.clear_channels && channel != about.get(Detail::Name) {
+            record.describe(Detail::Channel, channel.to_owned());
+        }
     }
 
     /// A name as it leaves the feeder.
@@ -234,7 +249,8 @@ impl<'s> Outlet<'s> {
         Ok(())
     }
 
-    /// Encodes the record, less as many of its last links as put it over a limit.
+    /// Encodes the record, less as many of its last links as put it over a limit. Its `about`
+    /// goes before any link does.
     fn encode(&mut self, record: &mut Record<'_>) {
         let links = record.targets.len() + record.cites.len();
         let mut room = links.min(self.limits.max_targets);
@@ -243,8 +259,11 @@ impl<'s> Outlet<'s> {
             record.cites.truncate(room - record.targets.len());
             self.json.clear();
             encode_record(record, &mut self.json);
-            if room == 0 || self.json.len() <= self.limits.max_record_bytes.min(KAFKA_RECORD_BYTES)
-            {
+            let fits = self.json.len() <= self.limits.max_record_bytes.min(KAFKA_RECORD_BYTES);
+            if !fits && record.about.take().is_some() {
+                continue;
+            }
+            if fits || room == 0 {
                 break;
             }
             room /= 2;

@@ -28,6 +28,7 @@ pub enum Document {
 /// One blog's latest posts.
 #[derive(Debug, Default)]
 pub struct Feed {
+    pub(super) title: Option<String>,
     pub(super) home: Option<Reference>,
     /// Where the feed says that it is itself.
     pub(super) location: Option<Reference>,
@@ -169,6 +170,18 @@ impl Entry {
             self.text = Some(Key::of([text.trim()]));
         }
     }
+}
+
+/// A title as it reads. Feeds put HTML there, or its escapes alone, whatever they declare. With no
+/// end tag, `Vec<T>` is taken for text.
+pub(super) fn readable(title: &str) -> String {
+    let html = if title.contains("</") { title.to_owned() } else { title.replace('<', "&lt;") };
+    let text = CallbackEmitter::new(|event: CallbackEvent<'_>, _: Span<()>| match event {
+        CallbackEvent::String { value } => Some(String::from_utf8_lossy(value).into_owned()),
+        _ => None,
+    });
+    let text: String = Tokenizer::new_with_emitter(html.as_str(), text).flatten().collect();
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// A field's value, unless it is blank.

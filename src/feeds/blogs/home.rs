@@ -3,6 +3,7 @@
 use url::{Position, Url};
 
 use super::address::{ancestors, host, is_under, normalise, resolve};
+use super::document::readable;
 use super::reading::{Origin, Reading};
 use crate::feeds::Ledger;
 use crate::feeds::key::Key;
@@ -18,6 +19,8 @@ const FORMER_FEED_NAMES: [&str; 4] = ["atom", "feed", "index", "rss"];
 
 pub struct Blog {
     pub name: String,
+    /// What it calls itself. It may be empty.
+    pub title: String,
     /// Its home page, normalised; and the page that the feed links to, if it does.
     pub home: String,
     pub page: Option<Url>,
@@ -57,7 +60,13 @@ impl Blog {
         if let Some(key) = listed {
             ledger.set_note(key, &name);
         }
-        Self { name, home, page, base }
+        Self {
+            name,
+            title: feed.title.as_deref().map(readable).unwrap_or_default(),
+            home,
+            page,
+            base,
+        }
     }
 }
 

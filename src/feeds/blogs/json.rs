@@ -11,6 +11,7 @@ pub fn parse(text: &str) -> serde_json::Result<Option<Feed>> {
     let channel = root.pointer("/rss/channel").unwrap_or(&root);
     let items = channel.get("items").or(channel.get("item")).and_then(Value::as_array);
     Ok(items.map(|items| Feed {
+        title: field(channel, &["title"]),
         home: field(channel, &["home_page_url", "link"]).map(Reference::from),
         location: field(channel, &["feed_url"]).map(Reference::from),
         entries: items.iter().take(MAX_POSTS + 1).map(entry).collect(),

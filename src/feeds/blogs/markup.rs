@@ -87,6 +87,15 @@ impl Markup<'_> {
         })
     }
 
+    /// As [`content`](Self::content), but it stays where it is, and gives nothing if the element is
+    /// never closed. So a broken one costs no post.
+    pub fn peek(&self, element: &Element) -> String {
+        let mut ahead = Markup(self.0);
+        let content = ahead.content(element);
+        let is_closed = matches!(ahead.next(), Some(Tag::Close(name)) if name == element.name);
+        if is_closed { content } else { String::new() }
+    }
+
     fn until(&mut self, element: &Element, ends: impl Fn(&str) -> bool) -> String {
         let mut text = String::new();
         if element.tag.self_closing {

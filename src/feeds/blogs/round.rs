@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use url::Url;
 
 use super::address::{Reference, anchored, host, normalise, resolve};
-use super::document::{Entry, Passage};
+use super::document::{Entry, Passage, readable};
 use super::home::{Blog, owner};
 use super::identity::{Traits, identify};
 use super::reading::{Origin, Reading};
@@ -14,7 +14,7 @@ use super::unfollowed::Unfollowed;
 use crate::config::feeds::Blogs;
 use crate::feeds::key::Key;
 use crate::feeds::{Ledger, Outlet, Skip};
-use crate::model::{Record, Text, Timestamp};
+use crate::model::{Detail, Record, Text, Timestamp};
 
 /// The most links that are read from one post.
 const MAX_LINKS: usize = 20_000;
@@ -23,6 +23,7 @@ struct Post<'r> {
     id: String,
     blog: &'r Blog,
     time: Timestamp,
+    title: Option<&'r str>,
     /// Its own page, and those that the entry itself points to.
     page: Option<Url>,
     about: Vec<Url>,
@@ -137,7 +138,16 @@ fn gather<'r>(
         }
         let id = settle_id(page.as_ref(), identity.by_address, identity.key, ledger);
         let (passages, marks) = (&entry.passages[..], identity.marks);
-        posts.push(Post { id, blog, time, page, about, passages, marks });
+        posts.push(Post {
+            id,
+            blog,
+            time,
+            title: entry.title.as_deref(),
+            page,
+            about,
+            passages,
+            marks,
+        });
     }
 }
 
@@ -196,9 +206,21 @@ impl Post<'_> {
         self.about.iter().cloned().chain(in_text.take(MAX_LINKS).flatten())
     }
 
+    fn describe<'p>(&'p self, record: &mut Record<'p>) {
+        record.describe(Detail::Name, &self.blog.title);
+        record.describe(Detail::Channel, &self.blog.title);
+        record.describe(Detail::Title, self.title.map(readable).unwrap_or_default());
+        if let Some(mut page) = self.page.clone() {
+            // A relative link inherits the login in its feed's URL.
+            _ = (page.set_username(""), page.set_password(None));
+            record.describe(Detail::Url, String::from(page));
+        }
+    }
+
     fn citations(&self, ledger: &Ledger) -> Citations<'_> {
         let mut record = Record::new(self.blog.name.as_str(), self.time);
         record.id = Some(self.id.as_str().into());
+        self.describe(&mut record);
         let id_at = |address: &str| ledger.note(page_key(address))?.split(' ').next();
         let mut seen = HashSet::from([self.id.clone(), self.blog.name.clone()]);
         let (mut blogs, mut outside) = (HashSet::new(), Vec::new());

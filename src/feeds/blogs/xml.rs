@@ -75,6 +75,7 @@ fn feed(mut markup: Markup<'_>, root: &Element) -> Feed {
                 (Relation::Location, url) => feed.location = feed.location.or(url),
                 _ => {}
             },
+            ("title", None) => _ = feed.title.get_or_insert_with(|| markup.peek(&element)),
             ("description" | "subtitle", None) => drop(markup.content(&element)),
             _ => {}
         }

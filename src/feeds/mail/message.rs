@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::about::Description;
 use super::headers::{Headers, entries};
 use super::people::{Id, Parties};
 use crate::feeds::key::Key;
@@ -22,6 +23,7 @@ pub struct Message {
     pub ancestors: Vec<String>,
     /// Whether it is marked as sent to many, and not as a list's.
     pub bulk: bool,
+    pub description: Description,
 }
 
 impl Message {
@@ -40,9 +42,10 @@ impl Message {
         ancestors.truncate(MAX_ANCESTORS);
         let marked = headers.text("precedence").eq_ignore_ascii_case("bulk")
             || headers.has("list-unsubscribe");
-        let Parties { author, recipients, on_a_list, .. } = parties;
-        let bulk = marked && !on_a_list && (ancestors.is_empty() || !headers.has("list-id"));
-        Self { id, time, author, recipients, ancestors, bulk }
+        let Parties { author, recipients, shown, list, .. } = parties;
+        let bulk = marked && list.is_none() && (ancestors.is_empty() || !headers.has("list-id"));
+        let description = Description::new(headers, shown, list.as_deref(), &id);
+        Self { id, time, author, recipients, ancestors, bulk, description }
     }
 }
 

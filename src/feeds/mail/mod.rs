@@ -1,5 +1,6 @@
 //! Mail as input records: one item for each mail, from its headers alone.
 
+mod about;
 mod headers;
 pub mod imap;
 mod lists;
@@ -35,6 +36,7 @@ pub struct Mailroom<'o, 's> {
     people: People,
     clock: Clock,
     max_recipients: usize,
+    private_subjects: bool,
     round: Queue,
     bytes: Vec<u8>,
     count: Count,
@@ -63,6 +65,7 @@ impl<'o, 's> Mailroom<'o, 's> {
             outlet,
             clock: Clock::default(),
             max_recipients: settings.max_recipients,
+            private_subjects: settings.private_subjects,
             round: Queue::default(),
             bytes: Vec::new(),
             count: Count::default(),
@@ -127,7 +130,9 @@ impl<'o, 's> Mailroom<'o, 's> {
             let mail: Message = postcard::from_bytes(bytes)?;
             let key = mail_key(&mail.id);
             match record(&mail, &self.people, &self.outlet.ledger, self.max_recipients) {
-                Ok(record) => {
+                Ok(mut record) => {
+                    let list = self.people.list_among(&mail.recipients);
+                    mail.description.fill(&mut record, list, self.private_subjects);
                     self.count.used += 1;
                     self.outlet.send(record, &[key])?;
                 }

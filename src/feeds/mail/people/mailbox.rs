@@ -13,6 +13,8 @@ pub struct Mailbox {
     pub address: Name,
     /// In lower case. It is empty if there is none, or if it only repeats an address.
     pub name: Name,
+    /// The same as it is written.
+    pub shown: Name,
     /// Whether the name says that the address is a go-between's, as `Ana via Dev` does.
     pub relayed: bool,
     /// An address that the name holds, as Sympa's `Ana (ana@x.org via dev Mailing List)` does.
@@ -53,6 +55,7 @@ impl Mailbox {
         let restored = written.contains('=') && !address.contains('=');
         Some(Self {
             name: name.to_lowercase().chars().take(MAX_NAME_CHARACTERS).collect(),
+            shown: name.into(),
             relayed: (via.is_some() || member.is_some()) && !restored,
             quoted: quoted.filter(|quoted| *quoted != address),
             address,

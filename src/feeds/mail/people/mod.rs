@@ -32,6 +32,7 @@ pub use self::census::Id;
 use self::decision::Decision;
 use self::roles::{Judge, Role, list_key};
 use self::roster::Roster;
+pub use self::rules::LIST_WORDS;
 use super::headers::Headers;
 use super::lists::lists;
 use super::message::Message;
@@ -46,8 +47,10 @@ pub struct Parties {
     pub recipients: Vec<Id>,
     /// The address in From.
     pub sender: Name,
-    /// Whether its headers name a list that carried it.
-    pub on_a_list: bool,
+    /// The name in From, as it is written.
+    pub shown: Name,
+    /// The first list that its headers say carried it.
+    pub list: Option<Name>,
 }
 
 pub struct People {
@@ -90,13 +93,13 @@ impl People {
         !judge.keep.is_empty()
             && roster
                 .sender(headers)
-                .is_some_and(|from| judge.keep.has(roster.census.address(from.id)))
+                .is_some_and(|(from, _)| judge.keep.has(roster.census.address(from.id)))
     }
 
     /// Enters a mail's parties in the census, and the lists that it names in the ledger.
     pub fn enter(&mut self, headers: &Headers<'_>, ledger: &mut Ledger) -> Option<Parties> {
         let Self { roster, judge, .. } = self;
-        let from = roster.sender(headers)?;
+        let (from, shown) = roster.sender(headers)?;
         let recipients: Vec<_> =
             ["to", "cc"].into_iter().flat_map(|field| roster.field(headers, field)).collect();
         let lists = lists(headers, recipients.iter().map(|&id| roster.census.address(id)));
@@ -105,7 +108,7 @@ impl People {
         }
         let author = roster.author(headers, from, |address| judge.is_go_between(address, ledger));
         let sender = roster.census.address(from.id).into();
-        Some(Parties { author, recipients, sender, on_a_list: !lists.is_empty() })
+        Some(Parties { author, recipients, sender, shown, list: lists.into_iter().next() })
     }
 
     /// Learns from a mail, once. `is_new` says that it has not been sent, nor met in this run.
@@ -154,6 +157,13 @@ impl People {
             _ if mail.bulk && !mail.recipients.iter().any(is_list) => Err(Skip::Automatic),
             _ => census[mail.author].actor.as_deref().ok_or(Skip::NoAuthor),
         }
+    }
+
+    /// The address of the first of a mail's recipients that is taken for a list.
+    pub fn list_among(&self, recipients: &[Id]) -> Option<&str> {
+        let census = &self.roster.census;
+        let list = recipients.iter().find(|&&id| census[id].role == Some(Role::List));
+        list.map(|&id| census.address(id))
     }
 
     /// The actor whom mail to this signature reaches, if it is one.

@@ -28,7 +28,7 @@ pub struct Entry {
 #[derive(Debug)]
 pub struct Roster {
     pub census: Census,
-    senders: HashMap<Box<[u8]>, Option<Entry>>,
+    senders: HashMap<Box<[u8]>, Option<(Entry, Name)>>,
     recipients: HashMap<(Name, Name), Option<Entry>>,
     recent: Recent,
 }
@@ -62,13 +62,16 @@ impl Roster {
         Self { census, senders, recipients, recent }
     }
 
-    /// What From says.
-    pub fn sender(&mut self, headers: &Headers<'_>) -> Option<Entry> {
+    /// What From says, and its name as written.
+    pub fn sender(&mut self, headers: &Headers<'_>) -> Option<(Entry, Name)> {
         let written = headers.all("from").next()?;
-        if let Some(&known) = self.senders.get(written) {
-            return known;
+        if let Some(known) = self.senders.get(written) {
+            return known.clone();
         }
-        let entry = Mailbox::read(&lossy(written)).map(|mailbox| enter(&mut self.census, mailbox));
+        let entry = Mailbox::read(&lossy(written)).map(|mut mailbox| {
+            let shown = std::mem::take(&mut mailbox.shown);
+            (enter(&mut self.census, mailbox), shown)
+        });
         remember(&mut self.senders, written.into(), entry)
     }
 
@@ -162,20 +165,20 @@ impl Roster {
     }
 }
 
-fn enter(census: &mut Census, Mailbox { address, name, relayed, quoted }: Mailbox) -> Entry {
+fn enter(census: &mut Census, Mailbox { address, name, relayed, quoted, .. }: Mailbox) -> Entry {
     let quoted = quoted.map(|address| census.enter(Signature { address, name: name.clone() }));
     Entry { id: census.enter(Signature { address, name }), relayed, quoted }
 }
 
-fn remember<K: Eq + std::hash::Hash>(
-    spellings: &mut HashMap<K, Option<Entry>>,
+fn remember<K: Eq + std::hash::Hash, V: Clone>(
+    spellings: &mut HashMap<K, V>,
     written: K,
-    entry: Option<Entry>,
-) -> Option<Entry> {
+    entry: V,
+) -> V {
     if spellings.len() == SPELLINGS {
         spellings.clear();
     }
-    spellings.insert(written, entry);
+    spellings.insert(written, entry.clone());
     entry
 }
 
