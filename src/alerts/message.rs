@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::FIRING;
 use crate::config::alerts::ReceiverKind;
-use crate::model::Event;
-use crate::wire::sentence::{headline, sentence, sentence_with};
+use crate::model::{Event, Thread};
+use crate::wire::sentence::{headline_with, sentence, sentence_with, thread_lines, threads};
 
 /// What is escaped in a header or a label, since a feed's name is its producer's text.
 const ESCAPED: &AsciiSet =
@@ -45,9 +45,15 @@ impl Alert<'_> {
     }
 
     fn slack(&self) -> Value {
+        let bullet = |thread: Thread| match (thread.title.as_deref().map(inert), thread.url) {
+            (Some(title), Some(url)) => format!("\n• <{url}|{title}>"),
+            (None, Some(url)) => format!("\n• <{url}>"),
+            (title, None) => format!("\n• {}", title.unwrap_or_default()),
+        };
         let text = format!(
-            "{}\n<{}|See the evidence> · {} · {} event `{}`",
+            "{}{}\n<{}|See the evidence> · {} · {} event `{}`",
             sentence_with(self.event, inert),
+            threads(self.event).map(bullet).collect::<String>(),
             self.link,
             self.event.time,
             self.service,
@@ -68,12 +74,13 @@ impl Alert<'_> {
         if let Some(feed) = &event.feed {
             labels["feed"] = escape(feed).into();
         }
+        let lines = [sentence_with(event, inert)].into_iter().chain(thread_lines(event, inert));
         json!([{
             "labels": labels,
             "annotations": {
-                "summary": headline(event),
-                // Alertmanager passes this on to chats as it is.
-                "description": sentence_with(event, inert),
+                // Alertmanager passes these on to chats as they are.
+                "summary": headline_with(event, inert),
+                "description": lines.collect::<Vec<_>>().join("\n"),
                 "event_time": event.time,
                 "confidence": event.confidence.to_string(),
             },

@@ -83,6 +83,9 @@ fn print_events(outputs: &[Output]) {
         if let Output::Event(event) = output {
             let time = jiff::Timestamp::from(event.time).strftime("%Y-%m-%d %H:%M");
             say(format_args!("{time}  {:<8}  {}", event.kind.as_str(), sentence::sentence(event)));
+            for thread in sentence::thread_lines(event, str::to_owned) {
+                say(format_args!("{:28}- {thread}", ""));
+            }
         }
     }
 }

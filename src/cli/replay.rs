@@ -15,6 +15,7 @@ use crate::files::replay::{Outcome, cannot_write, paths, replay};
 use crate::files::{Source, StepFor};
 use crate::view::digest::Range;
 use crate::web::{Health, REPORT_FILE, digest_files, write_report};
+use crate::wire::sentence::{sentence, thread_lines};
 
 const FILES: [&str; 4] = ["summary.json", REPORT_FILE, "digest.md", "digest.csv"];
 
@@ -97,6 +98,12 @@ fn describe(outcome: &Outcome, folder: &Path, to: &mut impl Write) -> io::Result
     line("Actors", format!("{} at the peak", count(summary.peak_actors)))?;
     line("Communities", format!("{} at the end", count(summary.communities)))?;
     line("Events", tally(&summary.events))?;
+    for event in &outcome.latest {
+        let day = event.time.to_string();
+        line(&format!("  {}", day.split('T').next().unwrap_or_default()), sentence(event))?;
+        thread_lines(event, str::to_owned)
+            .try_for_each(|thread| line("", format!("- {thread}")))?;
+    }
     if summary.duplicates > 0 {
         line("Repeated ids", format!("{}, dropped", count(summary.duplicates)))?;
     }

@@ -30,7 +30,9 @@ impl Engine {
             newcomers.extend(self.register.label(actor).is_none().then_some(actor));
         });
         if !self.is_catching_up {
+            let start = out.len();
             newcomers.into_iter().for_each(|actor| self.place(actor, false, time, out));
+            self.meaning.caption(&mut out[start..]);
         }
         self.stats.ticks += 1;
         self.count_actors();
@@ -47,7 +49,9 @@ impl Engine {
             let start = out.len();
             self.decide(time, out);
             let pulse = self.pulse(time, &out[start..]);
+            self.relabel(&mut out[start..], last);
             self.publish(time, last, start, out);
+            self.meaning.caption(&mut out[start..]);
             out.push(pulse);
             self.recycle();
         }

@@ -33,7 +33,7 @@ pub(super) struct Key(pub u64, pub u64);
 
 impl Key {
     #[inline]
-    fn of(text: &str) -> Self {
+    pub fn of(text: &str) -> Self {
         let hash = xxh3_128(text.as_bytes());
         Self(hash as u64, (hash >> 64) as u64)
     }

@@ -39,11 +39,13 @@ impl Engine {
             + self.register.name_bytes()
             + COMMUNITY * self.register.len() as u64
             + ENTRY * self.overlaps.len() as u64
+            + self.meaning.bytes()
             + LINK * links
             + text
     }
 
-    /// The most that `record` could add to [`bytes`](Self::bytes), if all in it were new.
+    /// The most that `record` could add to [`bytes`](Self::bytes), if all in it were new. Its
+    /// `about` is left out, so that it is never the cause of a refusal.
     #[inline]
     pub fn cost(record: &Record<'_>) -> u64 {
         let actor = |name: &str| SLOT + ACTOR + NAME_COPIES * spilled(name);
@@ -56,8 +58,9 @@ impl Engine {
             + entry * (1 + record.cites.len() as u64)
     }
 
-    /// Forgets all that is older than the window.
+    /// Forgets all that is older than the window, and its actors' names and posts.
     pub fn shed(&mut self) {
+        self.forget_details();
         let timeline = &self.network.graph.timeline;
         if timeline.steps.is_empty() || self.shed_before == self.earliest {
             return;

@@ -10,6 +10,7 @@ mod detect;
 mod evidence;
 mod graph;
 pub mod links;
+mod meaning;
 mod memory;
 pub mod modularity;
 mod overlaps;
@@ -28,9 +29,10 @@ use communities::Register;
 use detect::Scratch;
 use evidence::Evidence;
 use links::Resolver;
+use meaning::Meaning;
 use overlaps::Overlaps;
 use pulse::WatchList;
-pub use settings::{Settings, SettingsError};
+pub use settings::{Naming, Settings, SettingsError};
 pub use stats::Stats;
 
 use crate::model::{Name, Output, Reason, Record, Timestamp};
@@ -60,6 +62,7 @@ pub struct Engine {
     register: Register,
     overlaps: Overlaps,
     watch_list: WatchList,
+    meaning: Meaning,
     stats: Stats,
     scratch: Scratch,
 }
@@ -112,8 +115,8 @@ impl Engine {
     /// An empty engine, whose outputs carry `feed`. The settings must be valid.
     pub fn new(feed: Option<Name>, settings: Settings) -> Self {
         Self {
+            settings: settings.for_feed(feed.as_ref()),
             feed,
-            settings,
             open: None,
             earliest: i64::MIN,
             shed_before: i64::MIN,
@@ -125,6 +128,7 @@ impl Engine {
             register: Register::default(),
             overlaps: Overlaps::new(),
             watch_list: WatchList::new(),
+            meaning: Meaning::default(),
             stats: Stats::default(),
             scratch: Scratch::default(),
         }
@@ -150,6 +154,9 @@ impl Engine {
                 }
             })?,
         };
+        if let Some(about) = &record.about {
+            self.meaning.profiles.note(&record.source, about, record.time, open.step_start);
+        }
         let Self { resolver, arrivals, network, evidence, stats, settings, earliest, .. } = self;
         let period_of =
             |time| if time >= open.step_start { open.period } else { settings.step.index(time) };
@@ -273,7 +280,7 @@ impl Engine {
                 old.step, old.window, settings.step, settings.window
             )));
         }
-        self.settings = settings;
+        self.settings = settings.for_feed(self.feed.as_ref());
         Ok(())
     }
 
@@ -289,6 +296,7 @@ impl Engine {
         let timeline = &self.network.graph.timeline;
         ensure(self.overlaps.keys().all(|&actor| self.register.label(actor).is_some()), "a share")?;
         ensure(self.watch_list.values().all(|&(_, seen)| seen < timeline.end()), "the watch list")?;
+        ensure(self.meaning.is_sound(), "the weight of labels and posts")?;
         ensure(self.register.is_sound(&self.network), "a community")
     }
 }

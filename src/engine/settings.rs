@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::parameters::{MEMORY_DAYS, RESOLUTION};
-use crate::model::Span;
+use crate::model::{CommunityId, Name, Span};
+
+/// The longest label in the settings: a line.
+const LABEL_CHARACTERS: usize = 100;
 
 /// The settings of one engine. The defaults suit mail and blogs of any pace.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +28,22 @@ pub struct Settings {
     /// The most links, actors and items, taken together, in one feed's window. Records past it are
     /// rejected.
     pub max_links: u64,
+    /// The user's own labels for communities.
+    pub labels: Vec<Naming>,
+}
+
+/// A label for the community that has an id, or else for the one that has some members.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Naming {
+    /// What it is called.
+    pub label: String,
+    /// Its feed. The unnamed one has the empty name.
+    pub feed: Name,
+    /// Its id.
+    pub community: Option<CommunityId>,
+    /// It is the one that has most of these, or on a tie the first of them.
+    pub members: Vec<Name>,
 }
 
 impl Default for Settings {
@@ -37,6 +56,7 @@ impl Default for Settings {
             resolution: None,
             min_size: 5,
             max_links: 50_000_000,
+            labels: Vec::new(),
         }
     }
 }
@@ -50,6 +70,13 @@ impl Settings {
     /// The defaults, at this step.
     pub fn with_step(step: Span) -> Self {
         Self { step, ..Self::default() }
+    }
+
+    /// The same, with only the labels of one feed.
+    pub(super) fn for_feed(mut self, feed: Option<&Name>) -> Self {
+        self.labels.retain(|naming| naming.feed == feed.map_or("", Name::as_str));
+        self.labels.shrink_to_fit();
+        self
     }
 
     /// The tick in force.
@@ -91,6 +118,16 @@ impl Settings {
             (
                 (1..=1_000_000_000).contains(&self.max_links),
                 "`max_links` must be from 1 to 1000000000",
+            ),
+            (
+                self.labels
+                    .iter()
+                    .all(|of| (1..=LABEL_CHARACTERS).contains(&of.label.trim().chars().count())),
+                "each of `labels` needs a `label` of 1 to 100 characters",
+            ),
+            (
+                self.labels.iter().all(|of| of.community.is_some() == of.members.is_empty()),
+                "each of `labels` needs either `community` or `members`",
             ),
         ];
         rules.iter().find(|rule| !rule.0).map_or(Ok(()), |rule| Err(SettingsError(rule.1.into())))

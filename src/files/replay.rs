@@ -1,6 +1,6 @@
 //! A file through the guard and the engines, into a folder of outputs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -16,9 +16,12 @@ use super::{Row, Source, Stop, was_stopped};
 use crate::config::Memory;
 use crate::engine::{Engine, Settings, Stats};
 use crate::intake::{Effects, Held, Intake, Limits, Verdict};
-use crate::model::{EventKind, Output, Reason, Record, Span, Timestamp};
+use crate::model::{Event, EventKind, Output, Reason, Record, Span, Timestamp};
 use crate::view::View;
 use crate::wire::{Fault, Origin, Rejected, Topic, encode_line};
+
+/// How many events are kept to be told in a terminal.
+const TOLD: usize = 3;
 
 /// The totals of a replay, over all feeds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -56,6 +59,8 @@ pub struct Outcome {
     pub summary: Summary,
     /// The first row that it rejected.
     pub first_rejected: Option<Rejected>,
+    /// Its last few merges, splits and dissolves of communities that have labels, oldest first.
+    pub latest: VecDeque<Event>,
     /// Whether the file had to be sorted.
     pub sorted: bool,
     /// Its communities and their history.
@@ -219,7 +224,7 @@ impl Run<'_> {
     }
 
     fn into_outcome(self) -> Outcome {
-        let Sink { view, events, reasons, first_rejected, .. } = self.sink;
+        let Sink { view, events, reasons, first_rejected, latest, .. } = self.sink;
         let stats = self.intake.engines().map(Engine::stats);
         let stats: Vec<_> = stats.filter(|feed| feed.records > 0).collect();
         let total = |count: fn(&Stats) -> u64| stats.iter().map(count).sum();
@@ -237,7 +242,7 @@ impl Run<'_> {
             events,
             reasons,
         };
-        Outcome { summary, first_rejected, sorted: self.order.is_none(), view }
+        Outcome { summary, first_rejected, latest, sorted: self.order.is_none(), view }
     }
 }
 
@@ -256,6 +261,7 @@ struct Sink {
     events: BTreeMap<EventKind, u64>,
     reasons: BTreeMap<Reason, u64>,
     first_rejected: Option<Rejected>,
+    latest: VecDeque<Event>,
 }
 
 impl Sink {
@@ -273,13 +279,14 @@ impl Sink {
             events: EventKind::ALL.map(|kind| (kind, 0)).into(),
             reasons: BTreeMap::new(),
             first_rejected: None,
+            latest: VecDeque::new(),
         })
     }
 
     fn write(&mut self, outputs: &mut Vec<Output>) -> Result<()> {
         for output in &*outputs {
             if let Output::Event(event) = output {
-                *self.events.entry(event.kind).or_default() += 1;
+                self.note(event);
             }
             if let Some(topic) = Topic::of(output) {
                 encode_line(output, &mut self.line);
@@ -291,6 +298,18 @@ impl Sink {
         }
         self.view.apply(outputs.drain(..));
         Ok(())
+    }
+
+    fn note(&mut self, event: &Event) {
+        *self.events.entry(event.kind).or_default() += 1;
+        if matches!(event.kind, EventKind::Merge | EventKind::Split | EventKind::Dissolve)
+            && event.before.iter().any(|part| part.label.is_some())
+        {
+            if self.latest.len() == TOLD {
+                self.latest.pop_front();
+            }
+            self.latest.push_back(event.clone());
+        }
     }
 
     #[cold]

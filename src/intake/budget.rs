@@ -102,7 +102,7 @@ impl Intake {
     /// Frees what can be spared before a feed that is not small is refused a record of this `time`
     /// and `cost`. Returns the feed's place.
     ///
-    /// Larger feeds go first, if this one has communities: those that have not settled are dropped,
+    /// Its names and posts go first. Then larger feeds, if this one has communities: those that have not settled are dropped,
     /// and the others shed. Then its own window moves on, and it sheds too.
     #[cold]
     pub(super) fn give_way(
@@ -112,9 +112,12 @@ impl Intake {
         cost: u64,
         out: &mut Effects,
     ) -> usize {
+        if !self.is_small(place, self.feeds[place].bytes + cost) {
+            self.drive(place, out, |engine, _| engine.forget_details());
+        }
         let (feed, step) = (&self.feeds[place], Some(self.settings.step.index(time)));
         let (size, name) = (feed.bytes + cost, feed.engine.feed().cloned());
-        if self.is_small(place, size) {
+        if self.is_small(place, size) || self.meter.is_easy(cost, &self.limits) {
             return place;
         }
         if feed.has_communities() && feed.crowded_in < step {

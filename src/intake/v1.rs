@@ -20,7 +20,7 @@ pub struct Guards(Span, u32, Span, Feeds<Vec<Lane>>, usize);
 
 /// The settings, and each feed's engine.
 #[derive(Deserialize)]
-pub struct Engines(#[serde(with = "stored_settings")] Settings, Feeds<Engine>);
+pub struct Engines(#[serde(deserialize_with = "stored_settings::first")] Settings, Feeds<Engine>);
 
 /// The feeds that had engines come first, in their order. There was no budget.
 pub fn migrate(guards: Guards, Engines(settings, (engines, _)): Engines) -> Intake {

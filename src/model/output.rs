@@ -6,6 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::meaning::{shown_bytes, text_bytes};
 use super::{End, Measures, Name, Origin, Pulse, Theme, Thread, Timestamp, name_bytes, spilled};
 
 /// The most members that one record lists.
@@ -91,8 +92,16 @@ impl Output {
         let own = size_of::<Self>() as u64 + self.feed().map_or(0, |feed| spilled(feed));
         own + match self {
             Self::Event(event) => event.bytes(),
-            Self::Community(of) => size_of::<Community>() as u64 + name_bytes(&of.members),
-            Self::Membership(of) => spilled(&of.actor) + size_of_val(&*of.also) as u64,
+            Self::Community(of) => {
+                let theme = of.about.as_ref().map_or(0, Theme::bytes);
+                let meaning = theme + text_bytes(&of.label) + shown_bytes(&of.names);
+                size_of::<Community>() as u64 + name_bytes(&of.members) + meaning
+            }
+            Self::Membership(of) => {
+                spilled(&of.actor)
+                    + of.name.as_deref().map_or(0, spilled)
+                    + size_of_val(&*of.also) as u64
+            }
             Self::Pulse(pulse) => pulse.bytes(),
             _ => 0,
         }
@@ -192,7 +201,10 @@ impl Event {
         let parts = self.before.iter().chain(&self.after).map(|part| part.members.as_slice());
         let ties = self.evidence.ties.iter().map(|tie| tie.actors.as_slice());
         let lists = parts.chain(ties).chain([self.evidence.carriers.as_slice()]);
-        (size_of::<Self>() + self.id.len()) as u64 + lists.map(name_bytes).sum::<u64>()
+        let labels = self.before.iter().chain(&self.after).map(|part| text_bytes(&part.label));
+        let meaning = labels.chain(self.evidence.threads.iter().map(Thread::bytes)).sum::<u64>();
+        let own = (size_of::<Self>() + self.id.len()) as u64;
+        own + lists.map(name_bytes).sum::<u64>() + meaning + shown_bytes(&self.names)
     }
 }
 

@@ -88,15 +88,19 @@ fn message(output: &Output) -> Option<Message> {
     if shorten(&mut shorter) { self::message(&shorter) } else { Some(message) }
 }
 
-/// Halves an output's longest lists of names. Returns whether it had any.
+/// Halves an output's longest lists of names, and drops their display names. Returns whether it had any.
 fn shorten(output: &mut Output) -> bool {
     let (lists, ties): (Vec<_>, _) = match output {
         Output::Event(event) => {
+            event.names.clear();
             let parts =
                 event.before.iter_mut().chain(&mut event.after).map(|part| &mut part.members);
             (parts.chain([&mut event.evidence.carriers]).collect(), Some(&mut event.evidence.ties))
         }
-        Output::Community(community) => (vec![&mut community.members], None),
+        Output::Community(community) => {
+            community.names.clear();
+            (vec![&mut community.members], None)
+        }
         _ => return false,
     };
     let lengths =

@@ -2,6 +2,7 @@
 //! freely.
 
 mod adopt;
+mod meaning;
 mod migrate;
 mod restore;
 mod save;
@@ -42,15 +43,20 @@ impl<'de> Deserialize<'de> for Engine {
 
 /// [`Settings`] in their stored form, for `#[serde(with)]`.
 pub mod stored_settings {
-    use super::{Deserialize, Deserializer, Serialize, Serializer, Settings, v1};
+    use super::{Deserialize, Deserializer, Serialize, Serializer, Settings, v1, v2};
 
     /// Writes them.
     pub fn serialize<S: Serializer>(settings: &Settings, to: S) -> Result<S::Ok, S::Error> {
-        v1::Settings::from(settings).serialize(to)
+        v2::Settings::from(settings).serialize(to)
     }
 
     /// Reads them.
     pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Settings, D::Error> {
+        v2::Settings::deserialize(from).map(Settings::from)
+    }
+
+    /// Reads those of format 1.
+    pub fn first<'de, D: Deserializer<'de>>(from: D) -> Result<Settings, D::Error> {
         v1::Settings::deserialize(from).map(Settings::from)
     }
 }

@@ -16,7 +16,14 @@ impl From<v1::Settings> for Settings {
     fn from(settings: v1::Settings) -> Self {
         let v1::Settings { step, tick, window, sensitivity, resolution, min_size, max_links } =
             settings;
-        Self { step, tick, window, sensitivity, resolution, min_size, max_links }
+        let labels = Vec::new();
+        Self { step, tick, window, sensitivity, resolution, min_size, max_links, labels }
+    }
+}
+
+impl From<v2::Settings> for Settings {
+    fn from(v2::Settings(first, labels): v2::Settings) -> Self {
+        Self { labels: labels.into_iter().map(Into::into).collect(), ..first.into() }
     }
 }
 
@@ -46,6 +53,7 @@ pub fn engine(stored: v2::Engine) -> Result<Engine, Inconsistency> {
         resolver: stored.resolver.into(),
         overlaps: stored.overlaps.into_iter().map(overlap).collect(),
         watch_list: watch_list(stored.watch_list),
+        meaning: stored.meaning.into(),
         network: Network { graph, partition, ..Network::default() },
         stats: Stats { peak_actors, actors, window_links, modularity, time, ..stats(counters)? },
         ..Engine::new(stored.feed, stored.settings.into())

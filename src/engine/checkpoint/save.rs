@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{v1, v2};
+use super::{meaning, v1, v2};
 use crate::engine::cluster::{ClusterId, Partition};
 use crate::engine::communities::{Baseline, Community, Register, Rhythm};
 use crate::engine::evidence::{Contact, Ledger};
@@ -21,11 +21,21 @@ impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Each<F> {
     }
 }
 
-impl From<&Settings> for v1::Settings {
+impl From<&Settings> for v2::Settings {
     fn from(settings: &Settings) -> Self {
-        let &Settings { step, tick, window, sensitivity, resolution, min_size, max_links } =
-            settings;
-        Self { step, tick, window, sensitivity, resolution, min_size, max_links }
+        let &Settings {
+            step,
+            tick,
+            window,
+            sensitivity,
+            resolution,
+            min_size,
+            max_links,
+            ref labels,
+        } = settings;
+        let first =
+            v1::Settings { step, tick, window, sensitivity, resolution, min_size, max_links };
+        Self(first, labels.iter().map(Into::into).collect())
     }
 }
 
@@ -58,6 +68,7 @@ pub fn engine(engine: &Engine) -> impl Serialize {
         overlaps: engine.overlaps.iter().map(overlap).collect(),
         watch_list: engine.watch_list.values().map(watch).collect(),
         stats: stats(engine.stats),
+        meaning: meaning::Stored::from(&engine.meaning),
         detectors: (detectors(engine), v2::DETECTORS),
     }
 }

@@ -3,7 +3,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::v1::{Counters, Measures, Open, Resolver, Settings};
+use super::meaning::{self, StoredNaming};
+use super::v1::{self, Counters, Measures, Open, Resolver};
 use crate::model::{EventKind, Name, Timestamp};
 
 /// The version of [`Detectors`].
@@ -11,7 +12,7 @@ pub const DETECTORS: u8 = 1;
 
 /// The long lists are parameters, so that they can be written without a copy.
 #[derive(Serialize, Deserialize)]
-pub struct Engine<Actors = Vec<Actor>, Items = Resolver> {
+pub struct Engine<Actors = Vec<Actor>, Items = Resolver, Meaning = meaning::Stored> {
     pub feed: Option<Name>,
     pub settings: Settings,
     pub open: Option<Open>,
@@ -28,9 +29,14 @@ pub struct Engine<Actors = Vec<Actor>, Items = Resolver> {
     pub overlaps: Vec<(u32, Vec<(u64, f64)>)>,
     pub watch_list: Vec<Watch>,
     pub stats: Stats,
+    pub meaning: Meaning,
     /// [`Detectors`] as bytes, and their version.
     pub detectors: (Vec<u8>, u8),
 }
+
+/// Those of format 1, and the labels.
+#[derive(Serialize, Deserialize)]
+pub struct Settings(pub v1::Settings, pub Vec<StoredNaming>);
 
 /// Links, distinct links, contacts, items and silent steps.
 pub type Totals = [u64; 5];

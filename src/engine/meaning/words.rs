@@ -1,0 +1,81 @@
+//! A title as words, in any script.
+
+use std::sync::LazyLock;
+
+use icu_segmenter::{WordSegmenter, WordSegmenterBorrowed};
+use smallvec::SmallVec;
+
+use crate::model::Name;
+
+/// The most letters in the mark of an answer or a forward, as in `Re:`, `Fwd:` or `回复：`.
+const MARK_LETTERS: usize = 3;
+/// A longer word is a digest or a path.
+const WORD_BYTES: usize = 40;
+/// Each pair holds a tag, such as a list's name or `[PATCH v2]`.
+const BRACKETS: [(char, char); 2] = [('[', ']'), ('【', '】')];
+
+/// The title without the marks and tags that it starts with: what all of a thread's posts share.
+#[inline]
+pub fn topic(mut title: &str) -> &str {
+    let untagged = |title| BRACKETS.iter().find_map(|&pair| after_tag(title, pair));
+    while let Some(rest) = after_mark(title).or_else(|| untagged(title)) {
+        title = rest.trim_start();
+    }
+    title
+}
+
+#[inline]
+fn after_tag(text: &str, (open, close): (char, char)) -> Option<&str> {
+    Some(text.strip_prefix(open)?.split_once(close)?.1)
+}
+
+#[inline]
+fn after_mark(text: &str) -> Option<&str> {
+    let (end, _) = text.char_indices().take(MARK_LETTERS + 1).find(|(_, c)| !c.is_alphabetic())?;
+    // Some programs count the answers, as in `Re[2]:`, and French puts a space before a colon.
+    let rest = after_tag(&text[end..], BRACKETS[0]).unwrap_or(&text[end..]);
+    let rest = rest.trim_start().strip_prefix([':', '：'])?;
+    (end > 0 && !rest.starts_with([':', '/'])).then_some(rest)
+}
+
+/// The words of a topic in lower case, less numbers and single letters.
+pub fn words(topic: &str) -> SmallVec<Name, 12> {
+    // Its dictionaries find the words of Chinese, Japanese, Thai, Lao, Khmer and Burmese.
+    static SEGMENTER: LazyLock<WordSegmenterBorrowed<'_>> =
+        LazyLock::new(|| WordSegmenter::new_dictionary(Default::default()));
+    let mut words = SmallVec::new();
+    let mut add =
+        |piece: &str| words.extend(is_word(piece).then(|| Name::from_str_to_lowercase(piece)));
+    if topic.is_ascii() {
+        // Unicode's rules come to nearly this, at many times the cost.
+        let pieces = topic.split(|c: char| !c.is_ascii_alphanumeric() && !JOINERS.contains(&c));
+        pieces.for_each(|piece| add(piece.trim_matches(JOINERS)));
+    } else {
+        let mut start = 0;
+        for end in SEGMENTER.segment_str(topic) {
+            add(&topic[std::mem::replace(&mut start, end)..end]);
+        }
+    }
+    words
+}
+
+/// What may stand inside a word, as in `data.frame`, `io_uring` and `can't`.
+const JOINERS: [char; 3] = ['.', '_', '\''];
+
+fn is_word(piece: &str) -> bool {
+    piece.len() <= WORD_BYTES
+        && piece.chars().nth(1).is_some()
+        && piece.contains(char::is_alphabetic)
+        && length(piece) > 1
+}
+
+/// How long a word is, as if in an alphabet. A syllable or an ideograph says as much as two letters,
+/// and hiragana spells grammar.
+pub fn length(word: &str) -> usize {
+    let letters = |c| match c {
+        '\u{3040}'..='\u{309f}' => 0,
+        '\u{2e80}'.. => 2,
+        _ => 1,
+    };
+    word.chars().map(letters).sum()
+}
