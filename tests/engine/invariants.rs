@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use eddyline::analysis::{Graph, Partition};
 use eddyline::engine::modularity::{Objective, Tally};
 use eddyline::engine::{Engine, Settings};
-use eddyline::model::{EventKind, Record, Timestamp};
+use eddyline::model::{Detail, EventKind, Record, Text, Timestamp};
 use eddyline::synth::{Change, Plan, Planted};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -25,12 +25,20 @@ pub fn records() -> impl Strategy<Value = Vec<Record<'static>>> {
             |(advance, lateness, source, other, form, weight): (i64, i64, i64, i64, u8, f32)| {
                 now += advance;
                 let time = Timestamp::from_seconds(now - lateness);
-                let link = Record::link(
+                let mut link = Record::link(
                     format!("an actor with a long name, {source}"),
                     time,
                     format!("an actor with a long name, {}", source / 10 * 10 + other),
                 );
-                let name = |number: i64| format!("n{number}").into();
+                let name = |number: i64| Text::from(format!("n{number}"));
+                if other < 9 {
+                    link.describe(Detail::Name, format!("Somebody who has the number {source}"));
+                    link.describe(Detail::Channel, name(source / 10));
+                    link.describe(
+                        Detail::Title,
+                        format!("Re: topic{} and topic{other}", source / 10),
+                    );
+                }
                 match form {
                     0 => Record {
                         id: Some(name(source * other)),

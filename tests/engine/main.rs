@@ -8,6 +8,7 @@ mod invariants;
 mod lineage;
 mod links;
 mod lists;
+mod meaning;
 mod objective;
 mod overlaps;
 mod settings;

@@ -21,6 +21,8 @@ pub struct Item {
     #[serde(default)]
     target: Value,
     pub feed: Option<String>,
+    #[serde(default)]
+    pub about: Value,
 }
 
 impl Item {

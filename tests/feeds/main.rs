@@ -1,5 +1,6 @@
 //! `eddyline feed`, from files and from real servers on loopback.
 
+mod about;
 mod aliases;
 mod archives;
 mod blogs;

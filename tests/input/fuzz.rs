@@ -4,7 +4,7 @@ use std::fs;
 
 use eddyline::config::input::Input;
 use eddyline::files::Source;
-use eddyline::model::{Record, Timestamp};
+use eddyline::model::{Detail, Record, Timestamp};
 use eddyline::wire::{Decoder, binary, encode_record};
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
@@ -51,7 +51,16 @@ const TIMES: &[&str] = &[
     r#""3/2/2026""#,
 ];
 const OTHERS: &[&str] = &["true", "-1.25", "1e3", r#""text""#, r#"{"source":[{}]}"#, "null"];
-const MEMBERS: [(&str, f64, &[&str]); 10] = [
+const ABOUTS: &[&str] = &[
+    r#"{"name":"Zoë","channel":"dev","title":"Re: \"a\" \u00e9","url":"https://x.example/1"}"#,
+    r#"{"url": "ftp://x", "title": " padded ", "name": null}"#,
+    r#"{"title":"first","title":7}"#,
+    r#"{"name":"\ud800","more":{"title":"x"}}"#,
+    "{}",
+    "null",
+    r#"["name"]"#,
+];
+const MEMBERS: [(&str, f64, &[&str]); 11] = [
     ("feed", 0.2, NAMES),
     ("id", 0.3, NAMES),
     ("source", 0.98, NAMES),
@@ -61,10 +70,13 @@ const MEMBERS: [(&str, f64, &[&str]); 10] = [
     ("cites", 0.2, LISTS),
     ("resource", 0.2, NAMES),
     ("weight", 0.2, &["1", "2.5", "0.001", r#""3""#, "0"]),
+    ("about", 0.3, ABOUTS),
     ("other", 0.3, OTHERS),
 ];
-const SETTINGS: [&str; 6] = [
+const SETTINGS: [&str; 8] = [
     "",
+    "[fields]\ntitle = 'other'\nname = 'id'",
+    "[fields]\nchannel = 'about'",
     "time_format = 'month-first'",
     "time_format = 'year'\nmax_record_bytes = 90",
     "time_format = 'spreadsheet'\nmax_name_bytes = 9\nmax_targets = 2",
@@ -127,6 +139,7 @@ fn the_scanner_agrees_with_serde_json() {
         let block = format!("{json}\n{}\n", object(&mut rng));
         let mut record = Record::link("old", Timestamp::MAX, "old");
         (record.feed, record.weight) = (Some("old".into()), 7.0);
+        record.describe(Detail::Title, "old");
         if let Some(end) = decoder.scan(&block, &mut record) {
             scanned += 1;
             assert!(serde_json::from_str::<Value>(&json[..end]).is_ok(), "seed {seed}: {json}");

@@ -1,5 +1,6 @@
 //! Records on their way in: decoding, files, the time guard and `replay`.
 
+mod about;
 mod cases;
 mod columns;
 mod decode;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use eddyline::alerts::{Dispatcher, Interrupted};
 use eddyline::config::Config;
-use eddyline::model::{Event, EventKind, Timestamp};
+use eddyline::model::{Event, EventKind, Thread, Timestamp};
 use eddyline::telemetry::Telemetry;
 use serde_json::{Value, json};
 
@@ -109,6 +109,26 @@ fn names_become_neither_markup_nor_mentions() {
     let alert = &body("alertmanager", event)[0];
     assert_eq!(alert["annotations"]["description"], format!("{words} `&lt;`."));
     assert_eq!(alert["labels"]["feed"], "%3C%40U1%3E");
+}
+
+#[test]
+fn labels_and_titles_stay_text_and_only_web_urls_are_links() {
+    let mut event = event(1, EventKind::Dissolve);
+    event.before[0].label = Some("<!here>".into());
+    event.names.insert("eli".into(), "<https://x|Eli>".into());
+    let thread =
+        |title: &str, url: &str| Thread { title: Some(title.into()), url: Some(url.into()) };
+    event.evidence.threads =
+        vec![thread("a>\n@all", "https://x/?a&b|c><!here>"), thread("two", "javascript:alert(1)")];
+    let (title, url) = ("`a›�@\u{200b}all`", "https://x/?a&b%7Cc%3E%3C!here%3E");
+    let words = "`‹!here›` dissolved, with 20 members, around `‹https://x|Eli›` and `fay`. Links \
+        inside it went from 100 to 75 a step. Look first at `gus`.";
+    let (slack, link) = (body("slack", event.clone()), url.replace('&', "&amp;"));
+    let start = format!("{words}\n• <{link}|{title}>\n• `two`\n<https://page.example/1|");
+    assert!(slack["text"].as_str().unwrap().starts_with(&start), "{slack}");
+    let annotations = &body("alertmanager", event)[0]["annotations"];
+    assert_eq!(annotations["summary"], "`‹!here›` dissolved");
+    assert_eq!(annotations["description"], format!("{words}\n{title} {url}\n`two`"));
 }
 
 #[test]

@@ -42,3 +42,35 @@ fn a_merge_of_many_stays_short() {
     event.before = (1..=50).map(|id| part(id, 5, &[])).collect();
     assert_eq!(headline(&event), "Communities 1, 2, 3, 4 and 46 more merged");
 }
+
+#[test]
+fn labels_and_display_names_take_the_place_of_ids_and_addresses() {
+    let told = |kind| {
+        let mut event = event(1, kind);
+        for part in event.before.iter_mut().chain(&mut event.after) {
+            let label =
+                [(60, "geo (raster, sf)"), (40, "maps")].into_iter().find(|of| of.0 == part.size);
+            part.label = Some(label.map_or("grids", |of| of.1).into());
+        }
+        event.names =
+            [("ana", "Ana Ruiz"), ("eli", "Eli Li")].map(|(a, b)| (a.into(), b.into())).into();
+        event
+    };
+    let expected = [
+        "maps and grids merged, around Ana Ruiz and Eli Li: now geo (raster, sf) with 60 members",
+        "geo (raster, sf) split in two, around Ana Ruiz and Eli Li: now maps with 40 members and grids with 20 members",
+        "grids dissolved, with 20 members, around Eli Li and fay",
+        "grids formed, with 20 members, around Eli Li and fay",
+        "geo (raster, sf) grew from 40 to 60 members, around Ana Ruiz, Eli Li and bo",
+        "geo (raster, sf) shrank from 60 to 40 members, around Ana Ruiz, bo and cy",
+        "grids is back, with 20 members, around Eli Li and fay",
+    ];
+    let start = |kind| sentence(&told(kind)).split(". Links").next().unwrap().to_owned();
+    assert_eq!(EventKind::ALL.map(start), expected);
+
+    let mut merge = told(EventKind::Merge);
+    merge.before[1].label = merge.before[0].label.clone();
+    assert_eq!(headline(&merge), "maps #3 and maps #7 merged");
+    (merge.before[0].label, merge.before[1].label) = (None, Some("a\u{1b}b".into()));
+    assert_eq!(headline(&merge), "Community 3 and a�b merged");
+}
