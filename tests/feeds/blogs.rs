@@ -20,8 +20,14 @@ fn every_format_gives_the_same_record() {
         read(&[rss(ANA, &[post(2, "https://ana.example/a", &["https://bo.example/b?x=1&y=2"])])]);
     assert_eq!(
         expected.stdout.trim(),
-        r#"{"id":"ana.example/a","source":"ana.example","source_time":"2026-03-02T09:00:00Z","cites":["bo.example/b?x=1&y=2"]}"#
+        r#"{"id":"ana.example/a","source":"ana.example","source_time":"2026-03-02T09:00:00Z","cites":["bo.example/b?x=1&y=2"],"about":{"title":"Day 2","url":"https://ana.example/a"}}"#
     );
+    // The feeds below have other titles, or none.
+    let untitled = |run: &Run| {
+        let mut record: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
+        record["about"] = record["about"]["url"].take();
+        record
+    };
     for feed in [
         r#"<feed xmlns="http://www.w3.org/2005/Atom" xml:base="https://ana.example/">
            <link rel="self" href="/all"/><link href="/"/><entry><id>tag:1</id>
@@ -48,7 +54,7 @@ fn every_format_gives_the_same_record() {
            <pubdate>2 March 2026 09:00</pubdate></Item>
            <item><guid>2</guid><pubDate>3 Mar 2026</pubDate><description>half a po"#,
     ] {
-        assert_eq!(read(&[feed.into()]).stdout, expected.stdout, "{feed}");
+        assert_eq!(untitled(&read(&[feed.into()])), untitled(&expected), "{feed}");
     }
 }
 

@@ -1,7 +1,9 @@
 //! `about`, in JSON and in tables.
 
-use eddyline::model::{Detail, Record};
-use eddyline::wire::Decoder;
+use eddyline::engine::Settings;
+use eddyline::intake::{Effects, Intake, Limits};
+use eddyline::model::{Detail, Output, Record, Timestamp};
+use eddyline::wire::{Decoder, Origin};
 
 use crate::harness::{Link, Replay, csv, story};
 
@@ -72,4 +74,31 @@ fn a_tables_columns_give_labels_in_any_row_order_and_change_no_membership() {
     );
     let told = by_header.stdout();
     assert!(told.contains(" merged, around a") && told.contains(" on topic"), "{told}");
+}
+
+#[test]
+fn details_make_way_for_links_when_memory_is_short() {
+    let run = |is_described: bool, budget: u64| {
+        let settings = Settings::default();
+        let mut intake =
+            Intake::new(&settings, Limits::new(&settings, &Default::default(), budget));
+        let (mut out, mut peak) = (Effects::default(), 0);
+        for Link { source, time, target } in story(1) {
+            let mut record = Record::link(source, Timestamp::from_seconds(time), target);
+            if is_described {
+                record.describe(Detail::Url, format!("https://x.example/{time:0480}"));
+            }
+            intake.deliver((&record, b"", Origin::Line(1)), &mut out);
+            peak = intake.bytes().max(peak);
+            intake.delivered();
+        }
+        assert_eq!(out.rejected, []);
+        out.outputs.retain(|output| matches!(output, Output::Membership(_) | Output::Pulse(_)));
+        (out.outputs, peak)
+    };
+    let ((bare, least), (_, most)) = (run(false, u64::MAX), run(true, u64::MAX));
+    let budget = least * 21 / 16;
+    let (described, peak) = run(true, budget);
+    assert!(most > budget && peak < budget, "{most} and {peak} of {budget}");
+    assert!(described == bare);
 }

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use eddyline::model::Record;
+use eddyline::model::{Detail, Record};
 
 use crate::sim::Sim;
 use crate::streams::{
-    Stream, as_feed, assert_same, day_start, deal, expected, interleave, merged, of_feed, teams,
+    Stream, as_feed, assert_same, day_start, deal, events, expected, interleave, merged, of_feed,
+    teams,
 };
 
 fn sharded(seed: u64, partitions: &[Stream]) -> Sim {
@@ -30,6 +31,25 @@ fn a_feed_with_no_key_gives_what_one_shard_would_through_crashes() {
             &format!("seed {seed}"),
         );
     }
+}
+
+#[test]
+fn details_last_through_strays_journals_and_crashes() {
+    let mut stream = teams(1, 30);
+    for (number, record) in stream.iter_mut().enumerate() {
+        let source = record.source.to_string();
+        record.describe(Detail::Name, source.to_uppercase());
+        record.describe(Detail::Channel, format!("room {}", &source[..2]));
+        record.describe(Detail::Title, format!("\"{number}\" by {source}"));
+    }
+    let partitions = deal(&stream, 3);
+    let mut sim = sharded(1, &partitions);
+    sim.world().plan_deaths(8);
+    sim.run().unwrap();
+    let messages = sim.world().messages.clone();
+    assert_same(&messages, &expected(&merged(&partitions)), "with details");
+    let merge = &events(&messages)[0];
+    assert!(merge.after[0].label.is_some() && !merge.evidence.threads.is_empty(), "{merge:?}");
 }
 
 #[test]

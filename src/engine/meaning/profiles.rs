@@ -70,10 +70,14 @@ impl Profile {
         PROFILE_BYTES + spilled(&self.name) + self.posts.iter().map(Post::bytes).sum::<u64>()
     }
 
+    /// Where its post in a thread is.
+    fn place_of(&self, thread: Option<u64>) -> Option<usize> {
+        self.posts.iter().position(|post| thread.is_some() && post.thread == thread)
+    }
+
     /// Takes a post in the place of the last in its thread, or else of the oldest. Returns that.
     fn add(&mut self, post: Post) -> Option<Post> {
-        let earlier =
-            self.posts.iter().position(|of| of.thread.is_some() && of.thread == post.thread);
+        let earlier = self.place_of(post.thread);
         let gone =
             earlier.or((self.posts.len() >= POSTS).then_some(0)).map(|at| self.posts.remove(at));
         if self.posts.len() == self.posts.capacity() {
@@ -98,15 +102,17 @@ impl Profiles {
             *bytes += PROFILE_BYTES;
             Profile { name: Name::default(), seen: step, posts: Vec::new() }
         });
-        let is_wanted =
-            std::mem::replace(&mut profile.seen, step) < step || profile.posts.len() < POSTS;
+        let is_first = std::mem::replace(&mut profile.seen, step) < step;
         let name = about.get(Detail::Name);
-        if (is_wanted || profile.name.is_empty()) && !name.is_empty() && profile.name != name {
+        if (is_first || profile.name.is_empty()) && !name.is_empty() && profile.name != name {
             *bytes = *bytes + spilled(name) - spilled(&profile.name);
             profile.name = name.into();
         }
-        let texts = [Detail::Channel, Detail::Title, Detail::Url].map(|detail| about.get(detail));
-        if is_wanted && texts != [""; 3] {
+        let texts @ [_, title, url] =
+            [Detail::Channel, Detail::Title, Detail::Url].map(|detail| about.get(detail));
+        let fills_gap =
+            || profile.posts.len() < POSTS && profile.place_of(thread(title, url)).is_none();
+        if texts != [""; 3] && (is_first || fills_gap()) {
             let post = Post::new(time, texts);
             *bytes += post.bytes();
             *bytes -= profile.add(post).as_ref().map_or(0, Post::bytes);

@@ -21,8 +21,6 @@ const LABEL_SHARE: f64 = 0.3;
 /// A word that no other community has is expected in this share of titles, which is about the least
 /// that a vocabulary shows.
 const RARE: f64 = 0.005;
-/// What a word looks like weighs as much as this many of the others' titles.
-const PRIOR_THREADS: f64 = 100.0;
 /// A word tells if it comes this many times as often as expected,
 const CONTRAST: f64 = 2.0;
 /// and with this log-likelihood ratio: twice in some 30 titles, or three times in 100.
@@ -31,6 +29,8 @@ const EVIDENCE: f64 = 3.0;
 const GRAMMAR_LENGTH: usize = 5;
 /// and end fewer than one in this many of their titles. A noun ends about one in four.
 const GRAMMAR_CLOSES: u32 = 10;
+/// Those looks weigh as much as this many of the others' titles: the smallest community's.
+const GRAMMAR_THREADS: f64 = 30.0;
 /// With so many threads, one writer's word is a habit and no topic.
 const SHARED_FROM: u32 = 12;
 
@@ -71,9 +71,9 @@ impl Background {
         let others = f64::from(self.threads.saturating_sub(reading.threads));
         let is_grammar =
             length(word) <= GRAMMAR_LENGTH && usage.closes * GRAMMAR_CLOSES < usage.threads;
-        let prior = if is_grammar { seen / titles } else { 0.0 };
-        let expected =
-            titles * (RARE + (elsewhere + PRIOR_THREADS * prior) / (others + PRIOR_THREADS));
+        let imagined = if is_grammar { GRAMMAR_THREADS } else { 0.0 };
+        let rate = (elsewhere + imagined * seen / titles) / (others + imagined).max(1.0);
+        let expected = titles * (RARE + rate);
         let is_topic = usage.is_shared || reading.threads < SHARED_FROM;
         if is_topic && seen >= CONTRAST * expected {
             seen * libm::log(seen / expected) - (seen - expected)

@@ -78,12 +78,12 @@ fn page(headers: &Headers<'_>, id: &str) -> Option<String> {
     Some(url.trim_matches(['<', '>']).into())
 }
 
-/// The text on one line, with single spaces.
+/// The text on one line, with a space for each fold.
 fn unfolded(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
-    for word in text.split_ascii_whitespace() {
+    for part in text.split('\n') {
         line.push_str(if line.is_empty() { "" } else { " " });
-        line.push_str(word);
+        line.push_str(part.trim_ascii());
     }
     line
 }
