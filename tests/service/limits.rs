@@ -210,6 +210,7 @@ fn a_reset_commits_in_pieces_and_one_that_is_cut_short_does_not_start() {
         topic: Topic::Memberships,
         key: Some(format!("{at:0100}").into()),
         value: None,
+        headers: Vec::new(),
     };
     sim.world().messages.clear();
     sim.world().quota = 5 << 20;
