@@ -25,7 +25,7 @@ LEAD = 30 * DAY
 
 
 def also_rows(replayer: Replayer, corpus: pd.DataFrame) -> Iterator[Row]:
-    """Judged at each year's end on that year's replies. A list's community has most of its links."""
+    """Judged on each year's replies, at its end. A list's community has most of its links."""
     replayer.alerts(corpus, "1d")
     pending, counts = replayer.records("memberships")[::-1], Counter[Any]()
     said: dict[str, dict[str, Any]] = {}

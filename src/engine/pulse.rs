@@ -25,7 +25,7 @@ impl Engine {
         let now = self.network.graph.timeline.now();
         let activity = self.register.clusters().filter_map(|cluster| {
             let contacts = self.evidence[cluster].inside.since(now).len() as u32;
-            Some((self.register.get(cluster)?.id, contacts)).filter(|_| contacts > 0)
+            (contacts > 0).then_some((self.register.get(cluster)?.id, contacts))
         });
         let mut watch: Vec<_> = self.watch_list.values().map(|(watch, _)| watch.clone()).collect();
         watch.sort_by(|a, b| b.progress.total_cmp(&a.progress));

@@ -26,20 +26,30 @@ pub(super) fn is_plain(field: Field, text: &str) -> bool {
 /// It looks at eight bytes at a time, the last eight overlapping, which leaves few branches.
 #[inline(always)]
 fn is_one_ascii_name(bytes: &[u8]) -> bool {
-    let is_usual = |run: &[u8]| {
-        !run.iter().fold(false, |any, &byte| any | UNUSUAL_IN_TARGET[usize::from(byte)])
+    let marks = |run: &[u8]| run.iter().fold(0, |all, &byte| all | MARKS[usize::from(byte)]);
+    let marks = match bytes.last_chunk::<8>() {
+        Some(last) => {
+            bytes.as_chunks::<8>().0.iter().fold(marks(last), |all, run| all | marks(run))
+        }
+        None => marks(bytes),
     };
-    match bytes.last_chunk::<8>() {
-        Some(last) => bytes.as_chunks::<8>().0.iter().all(|run| is_usual(run)) && is_usual(last),
-        None => is_usual(bytes),
-    }
+    marks != SPACE | AT
 }
 
-/// By byte: whether it is outside ASCII, or may separate targets.
-static UNUSUAL_IN_TARGET: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0);
+const SPACE: u8 = 1;
+const AT: u8 = 2;
+
+/// By byte, its marks. A target that has both may be several, so a byte that is outside ASCII or
+/// may separate targets has both.
+static MARKS: [u8; 256] = {
+    let (mut table, mut byte) = ([0; 256], 0);
     while byte < table.len() {
-        table[byte] = byte > 0x7f || Separator::is_any(byte as u8);
+        table[byte] = match byte as u8 {
+            b' ' => SPACE,
+            b'@' => AT,
+            other if other > 0x7f || Separator::is_any(other) => SPACE | AT,
+            _ => 0,
+        };
         byte += 1;
     }
     table
@@ -69,6 +79,7 @@ pub(super) fn targets(cell: &str, separator: Separator) -> SmallVec<&str, 4> {
     match separator {
         Separator::Byte(byte) => names.extend(pieces(cell, byte)),
         Separator::Auto if is_url(cell) => names.push(cell),
+        Separator::Auto if words(cell).all(is_whole_address) => names.extend(words(cell)),
         Separator::Auto => {
             pieces(cell, b';').for_each(|piece| cut_at_addresses(piece, &mut names));
         }
@@ -81,6 +92,16 @@ pub(super) fn targets(cell: &str, separator: Separator) -> SmallVec<&str, 4> {
         *name = unquoted(name.trim()).unwrap_or(name);
     }
     names
+}
+
+/// The parts of `text` between spaces and bars.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || c == '|').filter(|word| !word.is_empty())
+}
+
+/// The pieces of a scrambled address have an `@` too, but no dot.
+fn is_whole_address(text: &str) -> bool {
+    is_address(text) && text.rsplit_once('@').is_some_and(|(_, host)| host.contains('.'))
 }
 
 /// Cuts `text` at the commas that cannot be part of a name: those after a mailbox, and those before

@@ -42,6 +42,9 @@ fn several_recipients_in_one_value() {
     ] {
         assert_eq!(targets("", value), ["bo@x", "cy@y"], "{value}");
     }
+    for value in ["bo@x.org cy@y.org", "bo@x.org | cy@y.org"] {
+        assert_eq!(targets("", value), ["bo@x.org", "cy@y.org"], "{value}");
+    }
     assert_eq!(targets("", "bo, cy@y, di"), ["bo", "cy@y", "di"]);
     for value in ["Li, Bo; Ng, Cy", r#""Li, Bo"; "Ng, Cy""#, r#""Li, Bo", "Ng, Cy""#] {
         let table = format!("source,source_time,target\na,5,\"{}\"", value.replace('"', "\"\""));
@@ -54,8 +57,15 @@ fn several_recipients_in_one_value() {
 
 #[test]
 fn one_name_is_not_cut_unless_the_setting_says_so() {
-    for name in ["Li, Bo", "https://x.example/a;b,c", "a|b", "AT&amp;T", "Bo (chair)", "list<int>"]
-    {
+    for name in [
+        "Li, Bo",
+        "https://x.example/a;b,c",
+        "a|b",
+        "AT&amp;T",
+        "b@o @ending @x@org",
+        "Bo (chair)",
+        "list<int>",
+    ] {
         assert_eq!(targets("", name), [name]);
     }
     assert_eq!(targets("", json!(["a; b", " Cy <cy@y>"])), ["a; b", "cy@y"]);
