@@ -13,6 +13,7 @@ use super::offline;
 use crate::config::Config;
 use crate::files::replay::{Outcome, cannot_write, paths, replay};
 use crate::files::{Source, StepFor};
+use crate::view::Retention;
 use crate::view::digest::Range;
 use crate::web::{Health, REPORT_FILE, digest_files, write_report};
 use crate::wire::sentence::{sentence, thread_lines};
@@ -61,8 +62,8 @@ pub fn run(args: Args, mut config: Config) -> Result<()> {
         .with_context(|| cannot_write(&summary_path))?;
     let name = Path::new(source.name()).file_name().unwrap_or_default();
     let title = format!("{}, step {}", name.display(), summary.step);
-    let health =
-        Health { records: summary.records, rejected: summary.rejected, ..Health::default() };
+    let (records, rejected, step) = (summary.records, summary.rejected, Some(config.engine.step));
+    let health = Health { records, rejected, step, ..Health::default() };
     write_report(&outcome.view, &title, &health, digest, &report_path)
         .with_context(|| cannot_write(&report_path))?;
     for (path, text) in digest_paths.iter().zip(digest_files(&outcome.view, digest)) {
@@ -115,7 +116,10 @@ fn describe(outcome: &Outcome, folder: &Path, to: &mut impl Write) -> io::Result
         line("", format!("first at {first}"))?;
     }
     line("Digest", folder.join("digest.md").display().to_string())?;
-    line("Report", folder.join(REPORT_FILE).display().to_string())
+    line("Report", folder.join(REPORT_FILE).display().to_string())?;
+    let all = outcome.view.feeds().into_iter().map(|feed| feed.read().retention());
+    let loss = all.reduce(Retention::and).and_then(|retention| retention.loss());
+    loss.map_or(Ok(()), |loss| line("", format!("in it, {loss}; raise --max-memory to keep them")))
 }
 
 /// Counts in words, as in `3 merge, 1 split`.

@@ -15,6 +15,7 @@ use crate::config::kafka::{ClientOption, Kafka};
 use crate::config::telemetry::TelemetryFlags;
 use crate::config::{Config, Secret};
 use crate::kafka::service::{Ownership, Service};
+use crate::model::Span;
 use crate::pipeline::{Audience, Listener};
 use crate::telemetry::{self, Telemetry, Unwell};
 use crate::view::View;
@@ -148,7 +149,8 @@ impl Process {
         }?;
         let (page, linked, reporter) =
             (server.url().clone(), server.url().clone(), telemetry.clone());
-        runtime.spawn(server.serve(view.clone(), move || health(&reporter), stop.clone()));
+        let step = config.engine.step;
+        runtime.spawn(server.serve(view.clone(), move || health(&reporter, step), stop.clone()));
         let address = config.telemetry.listen;
         let socket: TcpListener = match runtime.block_on(telemetry::bind(address)) {
             Err(_) if is_demo && address == defaults.telemetry.listen => {
@@ -181,7 +183,7 @@ impl Process {
     }
 }
 
-fn health(telemetry: &Telemetry) -> Health {
+fn health(telemetry: &Telemetry, step: Span) -> Health {
     let (totals, ready) = (telemetry.totals(), telemetry.ready());
     // With no broker to ask, the last measure may be far out.
     let lag = telemetry.lag().filter(|_| !matches!(ready, Err(Unwell::NoBroker(_))));
@@ -192,5 +194,12 @@ fn health(telemetry: &Telemetry) -> Health {
         Err(why) if telemetry.active() => (Phase::Running, Some(why.to_string())),
         Err(why) => (Phase::Starting, Some(why.to_string())),
     };
-    Health { phase, problem, records: totals.records, rejected: totals.rejected, lag }
+    Health {
+        phase,
+        problem,
+        records: totals.records,
+        rejected: totals.rejected,
+        lag,
+        step: Some(step),
+    }
 }

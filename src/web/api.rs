@@ -1,6 +1,7 @@
 //! The API's routes. Each reads the feed that `?feed=` names, or else every feed held.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::sync::{Arc, RwLockReadGuard};
 
 use axum::extract::{FromRequestParts, Path, Query, State};
@@ -12,12 +13,15 @@ use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 
 use super::answers::{
-    ActorDetail, ActorSummary, Brief, CommunityDetail, Flow, Status, Summary, Told,
+    ActorDetail, ActorSummary, Brief, CommunityDetail, Member, Status, Summary, Told,
 };
+use super::flow::Flow;
 use super::list::Page;
-use super::{Failure, Service, stream};
-use crate::model::{CommunityId, Event, EventKind, Name};
-use crate::view::{Feed, History, View};
+use super::search::Search;
+use super::{Failure, Health, Service, stream};
+use crate::model::{CommunityId, Event, EventKind, MEMBER_CAP, Name};
+use crate::view::digest::Range;
+use crate::view::{Feed, History, Period, Retention, View};
 
 type Answer = Result<Response, Failure>;
 
@@ -28,6 +32,7 @@ pub(super) fn routes() -> Router<Service> {
         .route("/api/flow", get(flow))
         .route("/api/communities", get(communities))
         .route("/api/communities/{id}", get(community))
+        .route("/api/communities/{id}/members", get(members))
         .route("/api/actors", get(actors))
         .route("/api/actors/", get(actor))
         .route("/api/actors/{actor}", get(actor))
@@ -52,6 +57,11 @@ pub(super) struct Params {
     community: Option<u64>,
     actor: Option<Name>,
     pub after: Option<u64>,
+    from: String,
+    to: String,
+    /// What `from` and `to` stand for.
+    #[serde(skip)]
+    range: Range,
 }
 
 fn kinds<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<EventKind>, D::Error> {
@@ -64,8 +74,10 @@ impl<S: Sync> FromRequestParts<S> for Params {
     type Rejection = Failure;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Failure> {
-        let Query(params) = Query::<Self>::try_from_uri(&request.uri)
+        let Query(mut params) = Query::<Self>::try_from_uri(&request.uri)
             .map_err(|error| Failure(StatusCode::BAD_REQUEST, error.body_text()))?;
+        params.range = Range::parse(&params.from, &params.to)
+            .map_err(|error| Failure(StatusCode::BAD_REQUEST, error.to_string()))?;
         Ok(params)
     }
 }
@@ -84,14 +96,23 @@ impl Params {
         }
     }
 
+    /// Why nothing can be said of the feeds asked about, if none is `held` and yet some may exist.
+    pub fn unknown(&self, held: &[Arc<Feed>], view: &View, health: &Health) -> Option<String> {
+        if !held.is_empty() {
+            return None;
+        }
+        // A shard leaves the view before its failure is reported, and when it is handed over.
+        let is_meant = |feed: Option<&Name>| {
+            self.feed.as_ref().is_none_or(|name| name == feed.map_or("", Name::as_str))
+        };
+        let away = "the feed is being restored, or has moved to another replica";
+        health.excuse().or_else(|| view.misses(is_meant).then(|| away.into()))
+    }
+
     pub fn feeds(&self, service: &Service) -> Result<Vec<Arc<Feed>>, Failure> {
         let held = self.held(&service.view);
-        // A shard leaves the view while it is restored, and its feeds must not pass for empty.
-        if held.is_empty()
-            && let Some(reason) = (service.health)().unready()
-        {
-            let message = format!("the service is not ready: {reason}");
-            return Err(Failure(StatusCode::SERVICE_UNAVAILABLE, message));
+        if let Some(reason) = self.unknown(&held, &service.view, &(service.health)()) {
+            return Err(Failure(StatusCode::SERVICE_UNAVAILABLE, reason));
         }
         match (held, &self.feed) {
             (feeds, Some(name)) if feeds.is_empty() && !name.is_empty() => {
@@ -101,15 +122,18 @@ impl Params {
         }
     }
 
-    /// Whether an event passes the filters.
-    pub fn admits(&self, event: &Event) -> bool {
+    fn period(&self) -> Period {
+        let Period { from, to } = Period::ALL;
+        Period { from: self.range.from.unwrap_or(from), to: self.range.to.unwrap_or(to) }
+    }
+
+    /// Whether an event of `history` passes the filters.
+    pub fn admits(&self, event: &Event, history: &History) -> bool {
         let parts = || event.before.iter().chain(&event.after);
         (self.kinds.is_empty() || self.kinds.contains(&event.kind))
+            && self.period().contains(event.time)
             && self.community.is_none_or(|id| parts().any(|part| part.community.0 == id))
-            && self.actor.as_ref().is_none_or(|actor| {
-                event.evidence.carriers.contains(actor)
-                    || parts().any(|part| part.members.contains(actor))
-            })
+            && self.actor.as_ref().is_none_or(|actor| history.involves(event, actor))
     }
 
     fn page<T, K: Ord>(&self, all: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> Page<T> {
@@ -122,16 +146,30 @@ pub(super) fn read(feeds: &[Arc<Feed>]) -> Vec<(Option<&Name>, RwLockReadGuard<'
     feeds.iter().map(|feed| (feed.name(), feed.read())).collect()
 }
 
-/// The answer of the one feed that has `what`.
-fn only<T: Serialize>(what: std::fmt::Arguments<'_>, mut found: impl Iterator<Item = T>) -> Answer {
+/// What `find` gives for the one feed that has `what`.
+fn only<'a, T>(
+    what: std::fmt::Arguments<'_>,
+    held: &'a [(Option<&'a Name>, RwLockReadGuard<'_, History>)],
+    find: impl Fn(Option<&'a Name>, &'a History) -> Option<T>,
+) -> Result<T, Failure> {
+    let mut found = held.iter().filter_map(|(feed, history)| find(*feed, history));
     match (found.next(), found.next()) {
-        (Some(answer), None) => Ok(Json(answer).into_response()),
-        (None, _) => Err(Failure::missing(format!("there is no {what} in the recent history"))),
+        (Some(answer), None) => Ok(answer),
+        (None, _) => {
+            let all = held.iter().map(|(_, history)| history.retention());
+            let loss = all.reduce(Retention::and).and_then(|retention| retention.loss());
+            let loss = loss.map(|loss| format!(", from which {loss}")).unwrap_or_default();
+            Err(Failure::missing(format!("there is no {what} in the history{loss}")))
+        }
         _ => Err(Failure(
             StatusCode::BAD_REQUEST,
             format!("several feeds have {what}; choose one with ?feed="),
         )),
     }
+}
+
+fn json(answer: impl Serialize) -> Response {
+    Json(answer).into_response()
 }
 
 async fn status(State(service): State<Service>, params: Params) -> Json<Status> {
@@ -141,19 +179,23 @@ async fn status(State(service): State<Service>, params: Params) -> Json<Status> 
 async fn flow(State(service): State<Service>, params: Params) -> Answer {
     let feeds = params.feeds(&service)?;
     if feeds.is_empty() {
-        return Ok(Json(Flow::default()).into_response());
+        return Ok(json(Flow::default()));
     }
-    only(format_args!("a flow chart"), read(&feeds).iter().map(|(_, history)| Flow::new(history)))
+    let held = read(&feeds);
+    only(format_args!("a flow chart"), &held, |_, of| Some(Flow::new(of, params.period())))
+        .map(json)
 }
 
 async fn communities(State(service): State<Service>, params: Params) -> Answer {
     let feeds = params.feeds(&service)?;
     let held = read(&feeds);
     let all = (held.iter())
-        .flat_map(|(feed, history)| history.communities().map(|(id, life)| (*feed, id, life)))
+        .flat_map(|(feed, history)| {
+            history.communities().map(|(id, life)| (*feed, &**history, id, life))
+        })
         .filter(|(.., life)| params.ended || life.size > 0);
-    let page = params.page(all, |&(feed, id, life)| (Reverse(life.size), feed, id));
-    Ok(page.answer(|&(feed, id, life)| Summary::new(feed, id, life)))
+    let page = params.page(all, |&(feed, _, id, life)| (Reverse(life.size), feed, id));
+    Ok(page.answer(|&(feed, history, id, life)| Summary::new(feed, history, id, life)))
 }
 
 async fn community(
@@ -164,33 +206,43 @@ async fn community(
     let feeds = params.feeds(&service)?;
     let id = name.parse().ok().map(CommunityId);
     let held = read(&feeds);
-    let found = held.iter().filter_map(|(feed, history)| CommunityDetail::new(*feed, history, id?));
-    only(format_args!("community {name}"), found)
+    let find = |feed, history| CommunityDetail::new(feed, history, id?);
+    only(format_args!("community {name}"), &held, find).map(json)
+}
+
+/// Those that a community's record lists, in its order, and then the others by name.
+async fn members(
+    State(service): State<Service>,
+    Path(name): Path<String>,
+    params: Params,
+) -> Answer {
+    let feeds = params.feeds(&service)?;
+    let id = name.parse().ok().map(CommunityId);
+    let held = read(&feeds);
+    let (history, id, life) =
+        only(format_args!("community {name}"), &held, |_, of| Some((of, id?, of.community(id?)?)))?;
+    let mut ranks: HashMap<_, _> = life.members.iter().zip(0..).collect();
+    if life.members.len() == MEMBER_CAP {
+        history.members_of(id).for_each(|actor| _ = ranks.entry(actor).or_insert(MEMBER_CAP));
+    }
+    let page = params.page(ranks.into_iter(), |&(actor, rank)| (rank, actor));
+    Ok(page.answer(|&(actor, _)| Member { actor, name: history.name(actor) }))
 }
 
 async fn actors(State(service): State<Service>, params: Params) -> Answer {
     let feeds = params.feeds(&service)?;
-    let sought = params.q.trim().to_lowercase();
+    let search = &Search::new(&params.q);
     let held = read(&feeds);
-    let all = (held.iter())
-        .flat_map(|(feed, history)| history.actors().map(|(name, _)| (*feed, name, &**history)))
-        .filter(|(_, name, _)| contains_in_any_case(name, &sought));
-    // The shortest match is the closest, so an exact one comes first.
-    let page = params.page(all, |&(feed, name, _)| (name.len(), name, feed));
-    Ok(page.answer(|&(feed, name, history)| ActorSummary::new(feed, history, name)))
-}
-
-/// `sought` is in lower case. Most names are ASCII, and need no copy.
-fn contains_in_any_case(name: &str, sought: &str) -> bool {
-    if !name.is_ascii() {
-        return name.to_lowercase().contains(sought);
-    }
-    let same = |(a, b): (&u8, &u8)| a.to_ascii_lowercase() == *b;
-    sought.is_empty()
-        || name
-            .as_bytes()
-            .windows(sought.len())
-            .any(|part| part.iter().zip(sought.as_bytes()).all(same))
+    let all = held.iter().flat_map(|(feed, history)| {
+        history.actors().filter_map(move |(actor, _)| {
+            let shown = history.name(actor).and_then(|name| search.matches(name));
+            let best = search.matches(actor).into_iter().chain(shown).min()?;
+            Some((best, *feed, actor, &**history))
+        })
+    });
+    // Of two that match in part, the shorter is the closer.
+    let page = params.page(all, |&(best, feed, actor, _)| (best, actor.len(), actor, feed));
+    Ok(page.answer(|&(_, feed, actor, history)| ActorSummary::new(feed, history, actor)))
 }
 
 /// The name may also come as `?actor=`, since no client can put `.` or `..` in a path.
@@ -198,8 +250,8 @@ async fn actor(State(service): State<Service>, name: Option<Path<Name>>, params:
     let name = name.map(|Path(name)| name).or(params.actor.clone()).unwrap_or_default();
     let feeds = params.feeds(&service)?;
     let held = read(&feeds);
-    let found = held.iter().filter_map(|(feed, history)| ActorDetail::new(*feed, history, &name));
-    only(format_args!("actor `{name}`"), found)
+    only(format_args!("actor `{name}`"), &held, |feed, of| ActorDetail::new(feed, of, &name))
+        .map(json)
 }
 
 async fn events(State(service): State<Service>, params: Params) -> Answer {
@@ -207,7 +259,7 @@ async fn events(State(service): State<Service>, params: Params) -> Answer {
     for feed in params.feeds(&service)? {
         let history = feed.read();
         let recent = history.events_after(params.after.unwrap_or(0));
-        all.extend(recent.filter(|event| params.admits(event)).cloned());
+        all.extend(recent.filter(|event| params.admits(event, &history)).cloned());
     }
     let all = all.iter().rev().map(Arc::as_ref);
     let page = params.page(all, |&event: &&Event| (Reverse((event.time, event.seq)), &event.feed));
@@ -215,7 +267,10 @@ async fn events(State(service): State<Service>, params: Params) -> Answer {
 }
 
 async fn event(State(service): State<Service>, Path(id): Path<String>, params: Params) -> Answer {
-    let find = |feed: &Arc<Feed>| feed.read().events().iter().rfind(|e| e.id == id).cloned();
-    let found = params.feeds(&service)?.iter().find_map(find);
-    only(format_args!("event `{id}`"), found.as_deref().map(Told::new).into_iter())
+    let feeds = params.feeds(&service)?;
+    let held = read(&feeds);
+    let found = only(format_args!("event `{id}`"), &held, |_, history| {
+        history.events().iter().rfind(|event| event.id == id)
+    });
+    found.map(|event| json(Told::new(event)))
 }

@@ -5,11 +5,11 @@
 use serde::{Serialize, Serializer};
 
 use super::Health;
-use super::answers::{Flow, Told};
+use super::answers::{Lineage, Told};
 use super::digest::{Choice, Packed};
 use crate::model::{Name, Timestamp};
 use crate::view::digest::Range;
-use crate::view::{History, Move, Sample};
+use crate::view::{History, Move, Retention, Sample};
 
 /// What `report.html` holds.
 #[derive(Serialize)]
@@ -34,12 +34,14 @@ pub(super) fn pack<'a>(
 }
 
 #[derive(Serialize)]
-struct PackedFeed<'a, E, C, A> {
+struct PackedFeed<'a, E, C, A, N> {
     feed: Option<&'a Name>,
-    flow: Flow<'a>,
+    steps: Vec<i64>,
+    retention: Retention,
     events: E,
     communities: C,
     actors: A,
+    names: N,
     digests: Packed,
 }
 
@@ -48,7 +50,7 @@ fn feed<'a>(feed: Option<&'a Name>, history: &'a History, choice: Choice) -> imp
     let communities = Rows(|| {
         history.communities().map(|(id, life)| {
             let samples = Rows(|| life.samples.iter().map(sample));
-            (id, millis(life.since), life.heir(), &life.members, samples)
+            (id, Lineage::new(life), &life.label, &life.about, &life.members, samples)
         })
     });
     let step = |step: &Move| (millis(step.time), step.community);
@@ -56,7 +58,18 @@ fn feed<'a>(feed: Option<&'a Name>, history: &'a History, choice: Choice) -> imp
         history.actors().map(move |(name, moves)| (name, Rows(move || moves.iter().map(step))))
     });
     let digests = Packed::new(feed, history, choice);
-    PackedFeed { digests, feed, flow: Flow::new(history), events, communities, actors }
+    let names = Rows(|| history.actors().filter_map(|(of, _)| Some((of, history.name(of)?))));
+    let steps = history.steps().iter().copied().map(millis).collect();
+    PackedFeed {
+        feed,
+        steps,
+        retention: history.retention(),
+        events,
+        communities,
+        actors,
+        names,
+        digests,
+    }
 }
 
 /// Its time, its size, and its NA, SC and HI in thousandths.

@@ -1,6 +1,8 @@
 //! What the page says about the service itself.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+
+use crate::model::Span;
 
 /// How the service is doing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -15,13 +17,25 @@ pub struct Health {
     pub rejected: u64,
     /// Input records not yet read, if that is known.
     pub lag: Option<u64>,
+    /// The length of a step.
+    #[serde(serialize_with = "in_words")]
+    pub step: Option<Span>,
+}
+
+fn in_words<S: Serializer>(step: &Option<Span>, to: S) -> Result<S::Ok, S::Error> {
+    step.map(Span::in_words).serialize(to)
 }
 
 impl Health {
-    /// Why the service is not ready, if it is not.
-    pub(super) fn unready(self) -> Option<String> {
-        let starting = self.phase == Phase::Starting;
-        self.problem.or(starting.then(|| "it is connecting, or reading its saved state".into()))
+    /// Why this replica may lack a feed that exists, if there is a reason.
+    pub(super) fn excuse(&self) -> Option<String> {
+        let cause = match (&self.problem, self.phase) {
+            (Some(problem), _) => problem.as_str(),
+            (None, Phase::Starting) => "it is connecting, or reading its saved state",
+            (None, Phase::Standby) => return Some("this replica holds no shard at present".into()),
+            (None, Phase::Running) => return None,
+        };
+        Some(format!("the service is not ready: {cause}"))
     }
 }
 

@@ -4,10 +4,12 @@ mod answers;
 mod api;
 mod archive;
 mod digest;
+mod flow;
 mod guard;
 mod health;
 mod list;
 mod page;
+mod search;
 mod stream;
 
 use std::io;
@@ -102,7 +104,9 @@ struct Service {
 
 impl Service {
     fn status(&self, params: &api::Params) -> answers::Status {
-        answers::Status::new(&self.view, &params.held(&self.view), (self.health)())
+        let (held, health) = (params.held(&self.view), (self.health)());
+        let unknown = params.unknown(&held, &self.view, &health);
+        answers::Status::new(&self.view, &held, health, unknown)
     }
 }
 

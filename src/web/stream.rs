@@ -100,18 +100,17 @@ impl Cursor {
     async fn next_batch(&mut self) -> Option<Vec<Arc<Event>>> {
         loop {
             self.revisions.mark_unchanged();
-            let mut batch = Vec::new();
+            let (mut batch, mut has_moved) = (Vec::new(), false);
             for feed in self.params.held(&self.view) {
                 let history = feed.read();
                 let start = self.params.after.unwrap_or(history.restored_seq());
                 let seen = self.seen.entry(feed.name().cloned()).or_insert(start);
                 for event in history.events_after(*seen).take(BATCH) {
-                    *seen = event.seq;
-                    batch.push(Arc::clone(event));
+                    (*seen, has_moved) = (event.seq, true);
+                    batch.extend(self.params.admits(event, &history).then(|| Arc::clone(event)));
                 }
             }
-            if !batch.is_empty() {
-                batch.retain(|event| self.params.admits(event));
+            if has_moved {
                 return Some(batch);
             }
             sleep(REST).await;

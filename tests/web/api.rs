@@ -24,6 +24,7 @@ fn it_tells_of_communities_actors_and_events() {
         [&json!(8), &json!(1), &json!(0.75)]
     );
     assert_eq!(ended["ended"], "2026-03-05T00:00:00Z");
+    assert_eq!([&ended["origin"], &ended["end"]], ["formed", "joined"]);
     assert_eq!(ended["members"], json!(names("bo", 8)));
 
     let actor = served.get("api/actors/bo3");
@@ -35,8 +36,17 @@ fn it_tells_of_communities_actors_and_events() {
     assert_eq!(actor["history"], history);
     assert_eq!(served.column("api/actors?q=ANA1", "actor"), json!(["ana1", "ana10", "ana11"]));
 
-    story.place("Émile.Z", Some(3));
-    assert_eq!(served.column("api/actors?q=éMILE.z", "actor"), json!(["Émile.Z"]));
+    for (typed, actor) in [
+        ("éMILE.z", "Émile.Z"),
+        ("https://www.blog.example/", "blog.example"),
+        ("muller", "Müller"),
+        ("ΟΔΥΣ", "ΟΔΥΣΣΕΑΣ"),
+        ("YILMAZ", "Yılmaz"),
+        ("soren", "Søren"),
+    ] {
+        story.place(actor, Some(3));
+        assert_eq!(served.column(&format!("api/actors?q={typed}"), "actor"), json!([actor]));
+    }
 
     let told = served.get("api/events/e%2F4");
     assert_eq!(told["headline"], "Communities 1 and 2 merged");
@@ -46,6 +56,9 @@ fn it_tells_of_communities_actors_and_events() {
     assert_eq!(served.column("api/events?community=2", "seq"), json!([4, 2]));
     assert_eq!(served.column("api/events?actor=cy5", "seq"), json!([3]));
     assert_eq!(served.column("api/events?after=2&brief=true", "seq"), json!([4, 3]));
+    assert_eq!(served.column("api/events?from=2026-03-02", "seq"), json!([4]));
+    assert_eq!(served.column("api/events?from=2026-03-04&to=2026-03-04", "seq"), json!([4]));
+    assert_eq!(served.column("api/events?to=2026-03-02T00:00:00Z", "seq"), json!([3, 2, 1]));
 }
 
 #[test]
@@ -81,6 +94,7 @@ fn a_bad_request_is_told_why() {
         ("api/events/7", 404, "no event `7`"),
         ("api/events?type=marge", 400, "`merge`"),
         ("api/events?typ=merge", 400, "`typ`"),
+        ("api/flow?from=March", 400, "`March` is not a date"),
         ("api/events?limit=-1", 400, "limit"),
         ("api/events?feed=blogs", 404, "does not hold the feed `blogs`"),
         ("api/nothing", 404, "no such path"),
@@ -89,6 +103,22 @@ fn a_bad_request_is_told_why() {
         assert_eq!(got, status, "{path}");
         assert!(answer["error"].as_str().unwrap().contains(words), "{path}: {answer}");
     }
+}
+
+#[test]
+fn what_has_been_forgotten_is_not_said_never_to_have_been() {
+    let view = View::new();
+    view.allow(50_000);
+    let mut story = Story::of_three(&view, None);
+    for id in 10..100 {
+        story.form(id, names(&format!("g{id}-"), 5));
+        story.wait(1);
+    }
+    let served = Served::new(&view);
+    let until = &served.get("api/status")["retention"]["events_forgotten_until"];
+    let (status, answer) = served.ask("api/events/e%2F1");
+    let loss = format!("events up to {}", until.as_str().unwrap());
+    assert!(status == 404 && answer["error"].as_str().unwrap().contains(&loss), "{answer}");
 }
 
 #[test]

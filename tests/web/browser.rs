@@ -1,10 +1,12 @@
-//! Headless Chromium, driven as a reader would use it.
+//! Headless Chromium or Firefox, driven as a reader would use it.
 
 use std::net::TcpStream;
 use std::path::Path;
+use std::process::Command;
 use std::sync::{Mutex, MutexGuard};
 
-use fantoccini::actions::{InputSource, KeyAction, KeyActions};
+use fantoccini::actions::{InputSource, KeyAction, KeyActions, MouseActions, PointerAction};
+use fantoccini::wd::PrintConfiguration;
 use fantoccini::{Client, ClientBuilder, Locator};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -22,23 +24,42 @@ pub struct Browser {
 }
 
 impl Browser {
-    /// Starts a browser. Tests take turns, since each browser is many processes.
+    /// Starts Chromium.
     pub fn start() -> Self {
+        Self::drive(command(tool("chromedriver")), |downloads| {
+            json!({ "goog:chromeOptions": {
+                // Chromium's sandbox does not start as root, which is how containers run tests.
+                "args": ["--headless", "--no-sandbox", "--no-proxy-server",
+                         "--disable-dev-shm-usage", "--disable-background-networking",
+                         "--window-size=1400,1000"],
+                "prefs": { "download.default_directory": downloads },
+            }})
+        })
+    }
+
+    pub fn firefox() -> Self {
+        let mut driver = command(tool("geckodriver"));
+        driver.arg("--websocket-port=0");
+        Self::drive(driver, |_| {
+            json!({ "moz:firefoxOptions": {
+                "binary": tool("firefox-esr"),
+                "args": ["--headless", "--width=1400", "--height=1000"],
+                "prefs": { "network.proxy.type": 0 },
+            }})
+        })
+    }
+
+    /// Tests take turns, since each browser is many processes.
+    fn drive(mut driver: Command, capabilities: impl FnOnce(&Path) -> Value) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         let turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let port = free_port();
-        let driver = Process::start(command(tool("chromedriver")).arg(format!("--port={port}")));
-        wait_until("chromedriver", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+        let driver = Process::start(driver.arg(format!("--port={port}")));
+        wait_until("the browser's driver", || TcpStream::connect(("127.0.0.1", port)).is_ok());
 
         let downloads = TempDir::new().unwrap();
-        let options = json!({
-            // Chromium's sandbox does not start as root, which is how containers run tests.
-            "args": ["--headless", "--no-sandbox", "--no-proxy-server", "--disable-dev-shm-usage",
-                     "--disable-background-networking", "--window-size=1400,1000"],
-            "prefs": { "download.default_directory": downloads.path() },
-        });
         let mut builder = ClientBuilder::native();
-        builder.capabilities([("goog:chromeOptions".to_owned(), options)].into_iter().collect());
+        builder.capabilities(serde_json::from_value(capabilities(downloads.path())).unwrap());
         let runtime = Runtime::new().unwrap();
         let client =
             runtime.block_on(builder.connect(&format!("http://127.0.0.1:{port}"))).unwrap();
@@ -55,6 +76,40 @@ impl Browser {
 
     pub fn url(&self) -> String {
         self.runtime.block_on(self.client.current_url()).unwrap().into()
+    }
+
+    pub fn back(&self) {
+        self.runtime.block_on(self.client.back()).unwrap();
+    }
+
+    pub fn reload(&self) {
+        self.runtime.block_on(self.client.refresh()).unwrap();
+    }
+
+    /// Prints the page, and gives the text that lies on the paper.
+    pub fn print(&self) -> String {
+        let pdf = self.runtime.block_on(self.client.print(PrintConfiguration::default())).unwrap();
+        let path = self.downloads.path().join("printed.pdf");
+        std::fs::write(&path, pdf).unwrap();
+        let text = command(tool("pdftotext")).arg("-layout").arg(path).arg("-").output().unwrap();
+        String::from_utf8(text.stdout).unwrap()
+    }
+
+    /// The left, top, right and bottom of each element that matches.
+    pub fn boxes(&self, selector: &str) -> Vec<[f64; 4]> {
+        let all = format!("[...document.querySelectorAll({})]", json!(selector));
+        let edges =
+            "map(e => e.getBoundingClientRect()).map(b => [b.left, b.top, b.right, b.bottom])";
+        serde_json::from_value(self.evaluate(&format!("{all}.{edges}"))).unwrap()
+    }
+
+    /// Drags the mouse from one `x` to another.
+    pub fn drag(&self, [from, to]: [f64; 2], y: f64) {
+        let go = |x: f64| PointerAction::MoveTo { duration: None, x: x.round(), y: y.round() };
+        let (down, up) = (PointerAction::Down { button: 0 }, PointerAction::Up { button: 0 });
+        let moves = [go(from), down, go(from.midpoint(to)), go(to), up];
+        let all = moves.into_iter().fold(MouseActions::new("mouse".into()), InputSource::then);
+        self.runtime.block_on(self.client.perform_actions(all)).unwrap();
     }
 
     pub fn resize(&self, width: u32) {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use eddyline::model::{
-    Community, CommunityId, End, Event, EventKind, Evidence, LinkCounts, Measures, Membership,
-    Name, Origin, Output, Part, Tie, Timestamp,
+    Community, CommunityId, End, Event, EventKind, Evidence, LinkCounts, MEMBER_CAP, Measures,
+    Membership, Name, Origin, Output, Part, Thread, Tie, Timestamp,
 };
 use eddyline::view::View;
 
@@ -14,6 +14,8 @@ pub struct Story {
     feed: Option<Name>,
     groups: BTreeMap<u64, Vec<Name>>,
     records: BTreeMap<u64, Community>,
+    /// The evidence of the events to come.
+    pub threads: Vec<Thread>,
     days: i64,
     seq: u64,
 }
@@ -26,7 +28,15 @@ pub fn names(prefix: &str, count: usize) -> Vec<Name> {
 impl Story {
     pub fn new(view: &View, feed: Option<&str>) -> Self {
         let (view, feed) = (view.clone(), feed.map(Name::from));
-        Self { view, feed, groups: BTreeMap::new(), records: BTreeMap::new(), days: 0, seq: 0 }
+        Self {
+            view,
+            feed,
+            groups: BTreeMap::new(),
+            records: BTreeMap::new(),
+            threads: Vec::new(),
+            days: 0,
+            seq: 0,
+        }
     }
 
     /// Communities 1 (`ana0`…, 12 members), 2 (`bo0`…, 8) and 3 (`cy0`…, 6), three days on.
@@ -70,6 +80,14 @@ impl Story {
 
     pub fn dissolve(&mut self, id: u64) -> Event {
         self.change(EventKind::Dissolve, &[id], Vec::new())
+    }
+
+    /// Ends a community with no event.
+    pub fn end(&mut self, id: u64, end: End) {
+        let heir = end.heir().map(|heir| heir.0);
+        self.groups.remove(&id).unwrap().iter().for_each(|actor| self.place(actor, heir));
+        let (feed, community, time) = (self.feed.clone(), CommunityId(id), self.now());
+        self.view.apply([Output::Ended { feed, community, time, end }]);
     }
 
     /// Publishes a community's record again, with some change.
@@ -120,8 +138,9 @@ impl Story {
                 });
             }
         }
-        for Part { community, size, members, .. } in after.clone() {
+        for Part { community, size, mut members, .. } in after.clone() {
             members.iter().for_each(|actor| self.place(actor, Some(community.0)));
+            members.truncate(MEMBER_CAP);
             let measures = Measures { na: 0.75, sc: Some(0.125), hi: None };
             let feed = feed.clone();
             let parent = before.first().map(|part| part.community).filter(|&of| of != community);
@@ -141,7 +160,7 @@ impl Story {
             outputs.push(Output::Community(record.into()));
         }
         self.seq += 1;
-        let event = Event {
+        let mut event = Event {
             id: format!("{}/{}", feed.as_deref().unwrap_or("e"), self.seq),
             seq: self.seq,
             evidence: evidence(if after.len() < before.len() { &before } else { &after }, time),
@@ -153,6 +172,12 @@ impl Story {
             confidence: 0.9987,
             names: Default::default(),
         };
+        event.evidence.threads = self.threads.clone();
+        event
+            .before
+            .iter_mut()
+            .chain(&mut event.after)
+            .for_each(|of| of.members.truncate(MEMBER_CAP));
         outputs.push(Output::Event(event.clone().into()));
         self.view.apply(outputs);
         event

@@ -51,6 +51,10 @@ export function refill(parent, children) {
     element.getAttribute("href") ?? element.getAttribute("aria-label") ?? element.textContent;
   const focused = document.activeElement;
   const sought = focused && parent.contains(focused) ? identity(focused) : null;
+  // Several may lead to one place. Going back to the first of them would keep Tab from getting on.
+  const alike = () =>
+    [...parent.querySelectorAll("a, button, [tabindex]")].filter((e) => identity(e) === sought);
+  const rank = focused && sought !== null ? alike().indexOf(focused) : -1;
   // Figures are drawn after the next layout. Until then, hold the page's length and scroll.
   parent.style.minHeight = `${parent.offsetHeight}px`;
   parent.replaceChildren();
@@ -59,7 +63,7 @@ export function refill(parent, children) {
     setTimeout(() => {
       parent.style.minHeight = "";
       if (sought === null || document.activeElement !== document.body) return;
-      const heir = [...parent.querySelectorAll("a, button")].find((e) => identity(e) === sought);
+      const heir = alike()[rank] ?? alike().at(-1);
       if (heir instanceof HTMLElement || heir instanceof SVGElement) {
         heir.focus({ preventScroll: true });
       }

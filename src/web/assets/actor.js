@@ -5,6 +5,7 @@ import { distinctPaints } from "../../report/assets/paint.js";
 import { figurePanel, panel } from "../../report/assets/panel.js";
 import { plainTable } from "../../report/assets/table.js";
 import { formatTime } from "../../report/assets/text.js";
+import { mentioned } from "./names.js";
 import { communityLink, eventsPanel, viewTitle } from "./parts.js";
 import { linkTo } from "./route.js";
 import { pagedSlot, slot } from "./slot.js";
@@ -12,20 +13,24 @@ import { drawMemberships } from "./steps.js";
 
 /** @param {ActorDetail} detail */
 function showActor(detail) {
-  const { actor, history, steps, leaders } = detail;
+  const { actor, name, history, steps } = detail;
   const visited = history.flatMap((move) => move.community ?? []).reverse();
   const paint = distinctPaints(visited);
-  const place = (/** @type {number} */ id) => communityLink(id, leaders[id], paint(id));
+  const place = (/** @type {number} */ id) => communityLink(mentioned(detail, id), paint(id));
+  const latest = steps.at(-1);
   const stays = history.flatMap(({ time, community }, at) => {
-    const until = history[at + 1] ? formatTime(history[at + 1].time) : "now";
+    const until = history[at + 1] ? formatTime(history[at + 1].time) : "still there";
     return community === null ? [] : [[place(community), formatTime(time), until]];
   });
   const { time, community } = history[history.length - 1];
   const now = ["In ", community === null ? "no community" : place(community)];
   const table = plainTable(["Community", "From", "Until"], stays.reverse(), () => false);
   return [
-    viewTitle(null, actor, [now, ` since ${formatTime(time)}`]),
-    figurePanel("Communities over time", drawMemberships([detail], steps, leaders, visited)),
+    viewTitle(null, name ?? actor, [
+      name && [html("bdi", {}, actor), " · "],
+      [now, ` since ${formatTime(time)}`, latest !== undefined && `, as of ${formatTime(latest)}`],
+    ]),
+    figurePanel("Communities over time", drawMemberships([detail], detail, visited)),
     panel("Where they have been", table),
   ];
 }
@@ -37,16 +42,18 @@ export function actorView(source, actor) {
 
 /** @param {Source} source @param {string} text */
 export function searchView(source, text) {
-  const row = (/** @type {ActorSummary} */ { actor, history, leaders }) => {
+  const row = (/** @type {ActorSummary} */ found) => {
+    const { actor, name, history } = found;
     const { time, community } = history[history.length - 1];
-    const link = html("a", { class: "found", href: linkTo("actors", actor) }, actor);
+    const link = html("a", { class: "found", href: linkTo("actors", actor) }, name ?? actor);
     return [
-      link,
-      community === null ? "none" : communityLink(community, leaders[community]),
+      [link, name && html("bdi", { class: "hint" }, actor)],
+      community === null ? "none" : communityLink(mentioned(found, community)),
       formatTime(time),
     ];
   };
   const results = pagedSlot(
+    "actors",
     20,
     (slice) => source.actors(text, slice),
     (actors) => plainTable(["Actor", "Community", "Since"], actors.map(row), () => false),

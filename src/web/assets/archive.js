@@ -1,14 +1,23 @@
 // Gives the API's answers from the data in a report, which has no server behind it.
 
+import { archiveFlow, withinPeriod } from "./archive-flow.js";
+import { periodOf } from "./range.js";
+import { MATCH, matcherOf } from "./search.js";
+import { instant } from "./steps.js";
+
 const TIMELINE_ROWS = 60;
+/** The most members that a community's record lists. */
+const MEMBER_CAP = 1000;
 
 /** @type {PackedFeed} */
 const NO_FEED = {
   feed: null,
-  flow: { steps: [], total: 0, bands: [], events: [] },
+  steps: [],
+  retention: {},
   events: [],
   communities: [],
   actors: [],
+  names: [],
 };
 
 /** @template T @param {T[]} items @param {Slice} slice @returns {Page<T>} */
@@ -23,46 +32,66 @@ function required(found, what) {
 }
 
 /** @param {PackedFeed["communities"][0]} packed */
-function unpackCommunity([community, since, heir, members, states]) {
+function unpackCommunity([community, lineage, label, about, members, states]) {
   const share = (/** @type {number | null} */ value) => (value === null ? null : value / 1000);
   const history = states.map(([time, size, na, sc, hi]) => {
     return { time, size, na: na / 1000, sc: share(sc), hi: share(hi) };
   });
-  const latest = history[history.length - 1];
-  const state = history.findLast(({ size }) => size > 0) ?? latest;
-  const ended = latest.size > 0 ? null : latest.time;
-  return { community, ...state, members, since, ended, heir, history };
+  const state = history.findLast(({ size }) => size > 0) ?? history[history.length - 1];
+  const meaning = { label: label ?? undefined, about: about ?? undefined };
+  return { community, ...state, ...lineage, ...meaning, members, history };
 }
 
-/** @param {PackedFeed["actors"][0]} packed @returns {Actor} */
-function unpackActor([actor, moves]) {
-  return { actor, history: moves.map(([time, community]) => ({ time, community })) };
+/** Where an actor was just before a time. @param {PackedMove[]} moves @param {number} time */
+function placeBefore(moves, time) {
+  return moves.findLast(([moved]) => moved < time)?.[1];
 }
 
-/** @param {Told} event @param {EventFilter} filter */
-function passes(event, { type, community, actor }) {
-  const parts = [...event.before, ...event.after];
-  const named = [event.evidence.carriers, ...parts.map((part) => part.members)];
-  return (
-    (!type?.length || type.includes(event.type)) &&
-    (community === undefined || parts.some((part) => part.community === community)) &&
-    (actor === undefined || named.some((names) => names.includes(actor)))
-  );
+/**
+ * Whether an actor carried an event, or was in one of its parts, which list only so many.
+ * @param {Told} event @param {string} actor @param {PackedMove[]} moves
+ */
+function involves({ time, before, after, evidence }, actor, moves) {
+  /** @param {Part[]} parts @param {number} until */
+  const isIn = (parts, until) =>
+    parts.some(
+      ({ community, size, members }) =>
+        members.includes(actor) ||
+        (members.length < size && placeBefore(moves, until) === community),
+    );
+  const decided = instant(time);
+  return evidence.carriers.includes(actor) || isIn(before, decided) || isIn(after, decided + 1);
 }
 
 /** @param {Archive} archive @param {string} name Empty for the unnamed feed. @returns {Source} */
 export function archiveSource(archive, name) {
   const feed = archive.feeds.find((each) => (each.feed ?? "") === name) ?? NO_FEED;
-  const { steps } = feed.flow;
+  const { steps, retention } = feed;
   const events = feed.events.toReversed();
-  const communities = feed.communities.map(unpackCommunity);
+  const [names, shown] = [Object.fromEntries(feed.names), new Map(feed.names)];
+  const communities = feed.communities.map((packed) => ({ ...unpackCommunity(packed), names }));
   const living = communities.filter(({ ended }) => ended === null).sort((a, b) => b.size - a.size);
-  const leaders = Object.fromEntries(communities.map((each) => [each.community, each.members]));
-  const actorsNamed = (/** @type {string[]} */ names) => {
-    const sought = new Set(names);
-    const found = new Map(feed.actors.filter(([actor]) => sought.has(actor)));
-    return names.map((actor) => unpackActor([actor, found.get(actor) ?? []]));
+  const mentions = {
+    leaders: Object.fromEntries(communities.map((each) => [each.community, each.members])),
+    labels: Object.fromEntries(communities.map((each) => [each.community, each.label])),
+    names,
   };
+
+  /** It is built when first needed, since the overview does not. @type {Map<string, PackedMove[]> | undefined} */
+  let index;
+  const movesOf = (/** @type {string} */ actor) =>
+    (index ??= new Map(feed.actors)).get(actor) ?? [];
+  const member = (/** @type {string} */ actor) => ({ actor, name: shown.get(actor) });
+  const actorNamed = (/** @type {string} */ actor) => {
+    const history = movesOf(actor).map(([time, community]) => ({ time, community }));
+    return { ...member(actor), history };
+  };
+  const communityNumbered = (/** @type {string} */ id) =>
+    required(
+      communities.find(({ community }) => `${community}` === id),
+      `community ${id}`,
+    );
+
   return {
     status: async () => ({
       health: archive.health,
@@ -72,28 +101,52 @@ export function archiveSource(archive, name) {
       members: d3.sum(feed.actors, ([, moves]) => Number(moves[moves.length - 1][1] !== null)),
       events: events.length,
       time: steps.at(-1) ?? null,
+      unknown: null,
+      retention,
     }),
-    flow: async () => feed.flow,
+    flow: async (range) => archiveFlow(feed, communities, names, range),
     communities: async (slice) => pageOf(living, slice),
     community: async (id) => {
-      const match = communities.find(({ community }) => `${community}` === id);
-      const found = required(match, `community ${id}`);
-      const timeline = actorsNamed(found.members.slice(0, TIMELINE_ROWS));
-      return { ...found, timeline, steps, leaders };
+      const found = communityNumbered(id);
+      const kin = (/** @type {"parent" | "heir"} */ tie) =>
+        communities.flatMap((other) => (other[tie] === found.community ? other.community : []));
+      const timeline = found.members.slice(0, TIMELINE_ROWS).map(actorNamed);
+      return { ...found, ...mentions, forks: kin("parent"), joiners: kin("heir"), timeline, steps };
+    },
+    members: async (id, slice) => {
+      const { community, members, ended } = communityNumbered(id);
+      const end = ended === null ? Infinity : instant(ended);
+      const unlisted = (members.length < MEMBER_CAP ? [] : feed.actors).flatMap(([actor, moves]) =>
+        placeBefore(moves, end) === community ? actor : [],
+      );
+      return pageOf([...new Set([...members, ...unlisted.sort()])].map(member), slice);
     },
     actors: async (q, slice) => {
-      const sought = q.trim().toLowerCase();
-      const found = feed.actors.filter(([actor]) => actor.toLowerCase().includes(sought));
-      found.sort(([a], [b]) => a.length - b.length || d3.ascending(a, b));
+      const match = matcherOf(q);
+      const found = feed.actors
+        .map(([actor]) => ({ actor, rank: match(member(actor)) }))
+        .filter(({ rank }) => rank !== MATCH.none);
+      found.sort(
+        (a, b) =>
+          a.rank - b.rank || a.actor.length - b.actor.length || d3.ascending(a.actor, b.actor),
+      );
       const { total, items } = pageOf(found, slice);
-      return { total, items: items.map((packed) => ({ ...unpackActor(packed), leaders })) };
+      return { total, items: items.map(({ actor }) => ({ ...actorNamed(actor), ...mentions })) };
     },
     actor: async (actor) => {
-      const match = actorsNamed([actor]).find(({ history }) => history.length > 0);
-      return { ...required(match, `actor \`${actor}\``), steps, leaders };
+      const match = [actorNamed(actor)].find(({ history }) => history.length > 0);
+      return { ...required(match, `actor \`${actor}\``), ...mentions, steps };
     },
-    events: async (filter, slice) => {
-      const passing = events.filter((event) => passes(event, filter));
+    events: async ({ type, community, actor, ...range }, slice) => {
+      const isWithin = withinPeriod(periodOf(range));
+      const isMeant = (/** @type {Part} */ part) => part.community === community;
+      const passing = events.filter(
+        (event) =>
+          isWithin(event.time) &&
+          (!type?.length || type.includes(event.type)) &&
+          (community === undefined || [...event.before, ...event.after].some(isMeant)) &&
+          (actor === undefined || involves(event, actor, movesOf(actor))),
+      );
       return pageOf(passing, slice);
     },
     event: async (id) => {

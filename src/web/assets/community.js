@@ -4,10 +4,15 @@ import { drawChart } from "../../report/assets/chart.js";
 import { html } from "../../report/assets/dom.js";
 import { distinctPaints, paintOf } from "../../report/assets/paint.js";
 import { figurePanel, panel, tiles } from "../../report/assets/panel.js";
+import { termList } from "../../report/assets/terms.js";
 import { formatNumber, formatTime } from "../../report/assets/text.js";
-import { actorChips, communityLink, eventsPanel, leadersOf, swatch, viewTitle } from "./parts.js";
-import { slot } from "./slot.js";
-import { drawMemberships, perStep } from "./steps.js";
+import { leadersOf, mentioned } from "./names.js";
+import { actorLink, communityLink, eventsPanel, swatch, viewTitle } from "./parts.js";
+import { pagedSlot, slot } from "./slot.js";
+import { drawMemberships, instant, perStep } from "./steps.js";
+
+/** How many members are listed at once. */
+const MEMBERS_LISTED = 100;
 
 /** @param {number | null} share */
 export function formatShare(share) {
@@ -19,8 +24,8 @@ function historyPanels({ community, history, steps, ended }) {
   /** @type {[Time, State | null][]} */
   const changes = history.map((state) => [state.time, state]);
   const states = perStep(steps, changes, null).flatMap((state, column) => {
-    const time = +new Date(steps[column]);
-    return state && (ended === null || time <= +new Date(ended)) ? [{ ...state, time }] : [];
+    const time = instant(steps[column]);
+    return state && (ended === null || time <= instant(ended)) ? [{ ...state, time }] : [];
   });
   /** @param {string} name @param {(state: State) => number | null} value @returns {Series} */
   const series = (name, value) => {
@@ -46,46 +51,95 @@ function historyPanels({ community, history, steps, ended }) {
   ];
 }
 
+/** Where it came from and what became of it. @param {CommunityDetail} detail @param {(community: number) => Child} link */
+function lifeStory({ since, origin, parent, ended, end, heir }, link) {
+  const began =
+    parent === null ? (origin ? "formed" : "first seen") : ["forked from ", link(parent)];
+  const fates = {
+    joined: heir !== null && ["ended, when most of its members went to ", link(heir)],
+    dissolved: "dissolved: its members stopped meeting",
+    faded: "faded: its members drifted away, and no one community took in most of them",
+  };
+  return [
+    [` · ${formatTime(since)}: `, began],
+    ended !== null && end && [` · ${formatTime(ended)}: `, fates[end]],
+  ];
+}
+
+/** What it is about, and its kin. @param {CommunityDetail} detail @param {(community: number) => Child} link */
+function aboutPanel({ about, forks, joiners }, link) {
+  const tag = (/** @type {string} */ text) => html("bdi", { class: "tag" }, text);
+  /** @type {[string, Child[]][]} */
+  const facts = [
+    ["Writes in", about?.channels.map(tag) ?? []],
+    ["Words that set it apart", about?.words.map(tag) ?? []],
+    ["Forked from it", forks.map(link)],
+    ["Joined it", joiners.map(link)],
+  ];
+  const rows = facts
+    .filter(([, items]) => items.length > 0)
+    .map(([name, items]) => [html("dt", {}, name), html("dd", { class: "chips" }, items)]);
+  return rows.length > 0 && panel("About", html("dl", { class: "facts" }, rows));
+}
+
 /** @param {CommunityDetail} detail */
 function showCommunity(detail) {
-  const { community, members, size, ended, heir, leaders, timeline, steps } = detail;
-  const foremost = heir === null ? [community] : [community, heir];
+  const { community, size, active, ended, parent, heir, timeline, steps } = detail;
+  const foremost = [community, parent, heir].filter((each) => each !== null);
   const paint = distinctPaints(foremost);
-  const about = [
-    `Community ${community} · since ${formatTime(detail.since)}`,
-    ended !== null && ` · ended ${formatTime(ended)}`,
-    heir !== null && [
-      ", when most of its members went to ",
-      communityLink(heir, leaders[heir], paint(heir)),
-    ],
-  ];
+  const link = (/** @type {number} */ id) => communityLink(mentioned(detail, id), paint(id));
   const shown =
     timeline.length < size ? `its ${timeline.length} most active members` : "its members";
-  const picture = figurePanel(
-    "Actors by time",
-    drawMemberships(timeline, steps, leaders, foremost),
-    { wide: true, caption: `Where ${shown} belonged at each step.` },
-  );
-  const roll = panel(ended === null ? "Members" : "Last members", actorChips(members, size), {
+  const picture = figurePanel("Actors by time", drawMemberships(timeline, detail, foremost), {
     wide: true,
-    caption: "Most active first.",
+    caption: `Where ${shown} belonged at each step.`,
   });
+  const title = detail.label ?? (leadersOf(detail) || `Community ${community}`);
+  const when =
+    ended === null ? `as of ${formatTime(steps.at(-1) ?? detail.time)}` : "before it ended";
+  const measured = `as of ${formatTime(detail.time)}`;
+  /** @type {[string, string, string][]} */
+  const contact =
+    active === null ? [] : [["Last contact", formatTime(active), "among its members"]];
   return [
-    viewTitle(swatch(paintOf(community)), leadersOf(members) || `Community ${community}`, about),
-    tiles([
-      ["Members", formatNumber(size), ended === null ? "now" : "before it ended"],
-      ["Node activity (NA)", formatShare(detail.na), "how often members come back"],
-      ["Self-citation (SC)", formatShare(detail.sc), "links from a member to itself"],
-      ["Homogeneity (HI)", formatShare(detail.hi), "how evenly members send links"],
+    viewTitle(swatch(paintOf(community)), title, [
+      `Community ${community}`,
+      lifeStory(detail, link),
     ]),
-    html("div", { class: "grid" }, historyPanels(detail), picture, roll),
+    tiles([
+      ["Members", formatNumber(size), when],
+      ...contact,
+      ["NA", formatShare(detail.na), measured],
+      ["SC", formatShare(detail.sc), measured],
+      ["HI", formatShare(detail.hi), measured],
+    ]),
+    aboutPanel(detail, link),
+    html("div", { class: "grid" }, historyPanels(detail), picture),
+    panel("What the measures mean", termList(["NA", "SC", "HI"])),
   ];
+}
+
+/** @param {Source} source @param {string} id */
+function membersPanel(source, id) {
+  const list = pagedSlot(
+    "members",
+    MEMBERS_LISTED,
+    (slice) => source.members(id, slice),
+    (members) => html("div", { class: "chips" }, members.map(actorLink)),
+    "It has no members.",
+  );
+  const caption =
+    "Its latest members: the 1,000 most active in that order, and any others by name.";
+  return panel("Members", list, { caption });
 }
 
 /** @param {Source} source @param {string} id */
 export function communityView(source, id) {
   return [
     slot(() => source.community(id), showCommunity),
-    /^\d{1,15}$/.test(id) && eventsPanel(source, { community: Number(id) }),
+    /^\d{1,15}$/.test(id) && [
+      eventsPanel(source, { community: Number(id) }),
+      membersPanel(source, id),
+    ],
   ];
 }

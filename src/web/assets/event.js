@@ -7,6 +7,7 @@ import { plainTable } from "../../report/assets/table.js";
 import { formatNumber, formatTime, plural } from "../../report/assets/text.js";
 import { drawNetwork } from "./network.js";
 import { actorChips, communityLink, eventBadge, viewTitle } from "./parts.js";
+import { linkTo } from "./route.js";
 import { slot } from "./slot.js";
 
 /** How many members of each part are listed. */
@@ -24,21 +25,22 @@ function meter(share, paint) {
 }
 
 /** @param {Told} event @param {(community: number) => Paint} paint */
-function partsPanel({ before, after }, paint) {
+function partsPanel({ before, after, names }, paint) {
   const largest = d3.max([...before, ...after], (part) => part.size) || 1;
-  const card = (/** @type {Part} */ { community, size, members }) =>
-    html(
+  const card = (/** @type {Part} */ part) => {
+    const { community, size } = part;
+    const listed = part.members.slice(0, PART_MEMBERS);
+    const href = linkTo("communities", community);
+    const more = size > listed.length && `and ${formatNumber(size - listed.length)} more`;
+    const link = communityLink({ ...part, names }, paint(community));
+    return html(
       "div",
       { class: "part" },
-      html(
-        "header",
-        {},
-        communityLink(community, members, paint(community)),
-        plural(size, "member"),
-      ),
+      html("header", {}, link, plural(size, "member")),
       meter(size / largest, paint(community)),
-      actorChips(members.slice(0, PART_MEMBERS), size),
+      actorChips(listed, names, more && html("a", { class: "more", href }, more)),
     );
+  };
   const side = (/** @type {string} */ title, /** @type {Part[]} */ parts) => {
     const cards = parts.length
       ? parts.map(card)
@@ -74,7 +76,14 @@ function linksPanel({ type, evidence }) {
   });
   const [was, is] = periods.map((counts) => plural(counts.steps, "step"));
   const table = plainTable(["Links a step", `${was} before`, `${is} since`], rows, () => false);
-  return panel("Evidence", table, { caption: "Repeats of a link within a step count once." });
+  return panel("Evidence", table, { caption: "A pair's links in quick succession count once." });
+}
+
+/** A thread or a post. Its address comes from the input, so only the web's are followed. @param {Thread} thread */
+function threadItem({ title, url }) {
+  const words = html("bdi", {}, title ?? url);
+  const link = { href: url, target: "_blank", rel: "noreferrer" };
+  return html("li", {}, /^https?:\/\//i.test(url ?? "") ? html("a", link, words) : words);
 }
 
 /** @param {Told} event */
@@ -84,7 +93,11 @@ function showEvent(event) {
   const story = [
     html("p", { class: "sentence" }, event.sentence),
     evidence.carriers.length > 0 && html("h3", {}, "Who carried it, foremost first"),
-    actorChips(evidence.carriers),
+    actorChips(evidence.carriers, event.names),
+    evidence.threads && [
+      html("h3", {}, "Threads that show it"),
+      html("ul", { class: "threads" }, evidence.threads.map(threadItem)),
+    ],
   ];
   const networks = evidence.ties.length > 0 && [
     figurePanel("Ties before", drawNetwork(event, "before", paint), {

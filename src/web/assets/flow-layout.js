@@ -1,35 +1,46 @@
 // Decides where the bands of a flow chart run. Each keeps to one height, so the eye can follow it.
 
-import { perStep } from "./steps.js";
+import { columnFinder, instant, perStep } from "./steps.js";
 
 /** The bands that have a size at some step, as lanes not yet placed. @param {Flow} flow */
 export function lanesOf(flow) {
-  return flow.bands.flatMap((band) => {
+  const columnOf = columnFinder(flow.steps);
+  const final = flow.steps.length - 1;
+  /** @type {Lane[]} */
+  const lanes = flow.bands.flatMap((band) => {
     const sizes = perStep(flow.steps, band.sizes, 0);
+    // One that came and went within a column has that column.
+    const [[arrival, size], born] = [band.sizes[0], columnOf(band.since)];
+    if (!sizes.some(Boolean) && columnOf(arrival) < final) sizes[columnOf(arrival)] = size;
     const [first, last] = [sizes.findIndex(Boolean), sizes.findLastIndex(Boolean)];
-    return first < 0 ? [] : [{ band, sizes, first, last, y: 0 }];
+    const isBorn = first > 0 && born === first;
+    const isOver = band.ended !== null && instant(band.ended) <= instant(flow.steps[final]);
+    return first < 0 ? [] : [{ band, sizes, first, last, isBorn, isOver, y: 0 }];
   });
+  /** @param {number | null} community @param {number} column */
+  const laneAt = (community, column) =>
+    lanes.find((lane) => lane.band.community === community && lane.sizes[column]);
+  for (const lane of lanes) {
+    if (lane.isBorn) lane.parent = laneAt(lane.band.parent, lane.first - 1);
+    if (lane.isOver) lane.heir = laneAt(lane.band.heir, lane.last + 1);
+  }
+  return lanes;
 }
 
 /**
- * Orders lanes from the top, with those that merge or split as near each other as can be.
+ * Orders lanes from the top, with those that fork or join as near each other as can be.
  * Otherwise the older come first, so that the chart holds still as it grows.
- * @param {Lane[]} lanes @param {Flow} flow
+ * @param {Lane[]} lanes
  */
-export function orderLanes(lanes, flow) {
-  const byId = d3.index(lanes, (lane) => lane.band.community);
+export function orderLanes(lanes) {
   const chains = d3.sort(lanes, (lane) => lane.band.community).map((lane) => [lane]);
-  const pairs = [
-    ...flow.events.flatMap(({ before, after }) =>
-      before.flatMap((from) => after.map((to) => [from.community, to.community])),
-    ),
-    ...lanes.map(({ band }) => [band.community, band.heir ?? band.community]),
-  ];
-  for (const pair of pairs) {
-    const ends = pair.flatMap((id) => byId.get(id) ?? []);
+  const pairs = chains.flatMap(([lane]) =>
+    [lane.parent, lane.heir].flatMap((kin) => (kin ? [[lane, kin]] : [])),
+  );
+  for (const ends of pairs) {
     const place = (/** @type {Lane} */ lane) => chains.findIndex((chain) => chain.includes(lane));
     const [upper, lower] = d3.sort(ends, place);
-    if (!lower || place(upper) === place(lower)) continue;
+    if (place(upper) === place(lower)) continue;
     const [stays, [joins]] = [chains[place(upper)], chains.splice(place(lower), 1)];
     const nearTop = (/** @type {Lane[]} */ chain, /** @type {Lane} */ lane) =>
       chain.indexOf(lane) < (chain.length - 1) / 2;

@@ -3,10 +3,12 @@
 import { bottomAxis, canvas, columnTicks, label } from "../../report/assets/axes.js";
 import { svg } from "../../report/assets/dom.js";
 import { paintOf } from "../../report/assets/paint.js";
-import { fitText, formatTime, plural, textWidth, widest } from "../../report/assets/text.js";
+import { fitText, plural, textWidth, widest } from "../../report/assets/text.js";
 import { tipByPosition } from "../../report/assets/tip.js";
 import { lanesOf, orderLanes, stackLanes } from "./flow-layout.js";
-import { GLYPHS, communityName } from "./parts.js";
+import { eventMarks, lineageNotes, lineageWords } from "./flow-marks.js";
+import { communityName, distinctNames, leadersOf } from "./names.js";
+import { zoomByDrag } from "./range.js";
 import { linkTo } from "./route.js";
 import { columnFinder, stepNames } from "./steps.js";
 
@@ -24,8 +26,8 @@ const EPITAPH = 190;
  * @property {(size: number) => number} thickness
  * @property {number} right Where living bands stop.
  * @property {number} bend How many columns a bend takes.
- * @property {(lane: Lane, column: number) => Lane | undefined} parentOf
- * @property {(lane: Lane, column: number) => Lane | undefined} heirOf
+ * @property {(time: Time) => number} columnOf
+ * @property {Names} names How the bands' members are shown.
  */
 
 /** @type {d3.Area<Section>} */
@@ -33,9 +35,9 @@ const outline = d3.area();
 outline.curve(d3.curveBumpX);
 outline.y0(([, y, thickness]) => y - thickness / 2).y1(([, y, thickness]) => y + thickness / 2);
 
-/** @param {Lane} lane */
-function laneName({ band }) {
-  return communityName(band.community, band.members);
+/** @param {Lane} lane @param {Names} names */
+function laneName({ band }, names) {
+  return communityName({ ...band, names });
 }
 
 /** The first and last column of each stretch in which a lane exists. @param {Lane} lane */
@@ -48,27 +50,37 @@ function spellsOf({ sizes }) {
   );
 }
 
+/**
+ * The first and last column in which a stretch of a band runs level, between any bends.
+ * @param {Lane} lane @param {number[]} spell @param {number} bend
+ */
+function levelPart({ first, last, parent, heir }, [from, to], bend) {
+  const [forks, joins] = [parent && from === first, heir && to === last];
+  const spare = Math.min(bend - 1, Math.floor((to - from) / (forks && joins ? 2 : 1)));
+  return [from + (forks ? spare : 0), to - (joins ? spare : 0)];
+}
+
 /** One unbroken stretch of a band. @param {Lane} lane @param {number[]} spell @param {Geometry} geometry */
-function spellPath(lane, [from, to], { x, thickness, right, bend, parentOf, heirOf }) {
+function spellPath(lane, [from, to], { x, thickness, right, bend }) {
   const own = (/** @type {number} */ column) => thickness(lane.sizes[column]);
   /**
    * Where the band meets the near edge of another, or else its own tip.
-   * @param {Lane | undefined} other @param {number} column @param {number} breadth
+   * @param {Lane | undefined | false} other @param {number} column @param {number} breadth
    * @returns {Section}
    */
   const meeting = (other, column, breadth) => {
-    if (!other?.sizes[column]) return [x(column), lane.y, 0];
+    if (!other) return [x(column), lane.y, 0];
     const whole = thickness(other.sizes[column]);
     const part = Math.min(breadth, whole);
     return [x(column), other.y + (Math.sign(lane.y - other.y) * (whole - part)) / 2, part];
   };
-  const [parent, heir] = [parentOf(lane, from), heirOf(lane, to + 1)];
-  const spare = Math.min(bend - 1, Math.floor((to - from) / (parent && heir ? 2 : 1)));
-  const columns = d3.range(from + (parent ? spare : 0), to - (heir ? spare : 0) + 1);
+  const [parent, heir] = [from === lane.first && lane.parent, to === lane.last && lane.heir];
+  const [start, end] = levelPart(lane, [from, to], bend);
+  const columns = d3.range(start, end + 1);
   /** @type {Section[]} */
   const sections = columns.map((column) => [x(column), lane.y, own(column)]);
   // A band that forked a moment ago bends in the room after the last column.
-  if (parent && spare < bend - 1 && to + 1 === lane.sizes.length) sections.length = 0;
+  if (parent && start - from < bend - 1 && to + 1 === lane.sizes.length) sections.length = 0;
   sections.unshift(from === 0 ? [0, lane.y, own(0)] : meeting(parent, from - 1, own(from)));
   sections.push(
     to + 1 < lane.sizes.length ? meeting(heir, to + 1, own(to)) : [right, lane.y, own(to)],
@@ -76,9 +88,24 @@ function spellPath(lane, [from, to], { x, thickness, right, bend, parentOf, heir
   return outline(sections);
 }
 
-/** @param {Lane} lane @param {Geometry} geometry @param {string[]} names Of the columns. */
-function bandMark(lane, geometry, names) {
-  const { x } = geometry;
+/** Pales a living band from when its members last had contact. @param {Lane} lane @param {Geometry} geometry */
+function quietVeil({ band, sizes, last, y }, { x, thickness, right, columnOf }) {
+  const from = band.active === null ? last : columnOf(band.active);
+  if (last + 1 < sizes.length || from >= last) return null;
+  const height = thickness(Math.max(...sizes.slice(from + 1))) + 2;
+  const left = x(from + 0.5);
+  return svg("rect", {
+    class: "quiet",
+    x: left,
+    y: y - height / 2,
+    width: right - left + 1,
+    height,
+  });
+}
+
+/** @param {Lane} lane @param {Geometry} geometry @param {string[]} columns Their names. */
+function bandMark(lane, geometry, columns) {
+  const { x, names } = geometry;
   const spells = spellsOf(lane);
   const pauses = d3.pairs(spells, ([, to], [from]) => `M${x(to + 1)} ${lane.y}H${x(from - 1)}`);
   const paint = paintOf(lane.band.community);
@@ -88,10 +115,14 @@ function bandMark(lane, geometry, names) {
     { class: "band", href, tabindex: -1, "aria-hidden": "true", $fill: paint, $stroke: paint },
     svg("path", { d: spells.map((spell) => spellPath(lane, spell, geometry)).join("") }),
     pauses.length > 0 && svg("path", { class: "dashed", d: pauses.join("") }),
+    quietVeil(lane, geometry),
   );
   tipByPosition(mark, (left) => {
-    const column = d3.leastIndex(names.keys(), (each) => Math.abs(x(each) - left)) ?? 0;
-    return `${laneName(lane)}\n${names[column]}: ${plural(lane.sizes[column], "member")}`;
+    const column = d3.leastIndex(columns.keys(), (each) => Math.abs(x(each) - left)) ?? 0;
+    const size = `${columns[column]}: ${plural(lane.sizes[column], "member")}`;
+    const leaders = lane.band.label && leadersOf({ ...lane.band, names });
+    const lines = [laneName(lane, names), leaders, size, lineageWords(lane.band)];
+    return lines.filter(Boolean).join("\n");
   });
   return mark;
 }
@@ -101,76 +132,59 @@ function bandMark(lane, geometry, names) {
  * @param {Lane} lane @param {boolean} below Keeps it clear of a bend that goes up.
  * @param {Geometry} geometry
  */
-function epitaph(lane, below, { x, thickness, right, bend, parentOf }) {
+function epitaph(lane, below, { x, thickness, right, bend, names }) {
+  const name = laneName(lane, names);
   /** @param {number} left @param {number} length */
   const placed = (left, length) => {
-    const text = fitText(laneName(lane), Math.min(EPITAPH, length));
+    const text = fitText(name, Math.min(EPITAPH, length));
     const covers = (/** @type {number} */ column) =>
       x(column + 1) > left && x(column - 1) < left + textWidth(text);
     const under = lane.sizes.filter((_, column) => covers(column)).map(thickness);
     return { text, x: left, covers, under };
   };
-  const start = x(lane.first) + (parentOf(lane, lane.first) ? BEND : 0);
+  const start = x(levelPart(lane, [lane.first, lane.last], bend)[0]);
   const straight = x(lane.last - bend) - start;
   const inside = placed(start + 4, straight);
   if (straight > 80 && Math.min(...inside.under) >= 16) return { ...inside, dy: 0 };
-  const length = Math.min(EPITAPH, Math.max(48, right / 4), textWidth(laneName(lane)));
+  const length = Math.min(EPITAPH, Math.max(48, right / 4), textWidth(name));
   const beside = placed(Math.max(10, Math.min(start, right - length)), length);
   return { ...beside, dy: (below ? 1 : -1) * (Math.max(0, ...beside.under) / 2 + 9) };
 }
 
-/** A link to an event, on its band. @param {Brief} event @param {number} x @param {number} y */
-function eventMark({ id, type, headline, time }, x, y) {
-  const tip = `${headline}\n${formatTime(time)}`;
-  return svg(
-    "a",
-    { class: `mark ${type}`, href: linkTo("events", id), "aria-label": tip, "data-tip": tip },
-    svg("circle", { cx: x, cy: y, r: 9 }),
-    svg("path", { d: GLYPHS[type], transform: `translate(${x - 6} ${y - 6}) scale(0.75)` }),
-  );
-}
-
-/** Finds the lanes that a lane comes out of and goes into. @param {Flow} flow @param {Lane[]} lanes */
-function kinship(flow, lanes) {
-  const columnOf = columnFinder(flow.steps);
+/** Each lane's events. A split is marked on the band that it divides. @param {Flow} flow @param {Lane[]} lanes */
+function eventsByLane(flow, lanes) {
   const byId = d3.index(lanes, (lane) => lane.band.community);
-  const byColumn = d3.group(flow.events, (event) => columnOf(event.time));
-  const laneOf = (/** @type {Part[]} */ parts) =>
-    parts.map((part) => byId.get(part.community)).find(Boolean);
-  /** @param {"before" | "after"} side @param {"before" | "after"} other */
-  const across = (side, other) => (/** @type {Lane} */ lane, /** @type {number} */ column) => {
-    const holds = (/** @type {Brief} */ event) =>
-      event[side].some((part) => part.community === lane.band.community);
-    return laneOf(byColumn.get(column)?.find(holds)?.[other] ?? []);
-  };
-  const [parentOf, mergedInto] = [across("after", "before"), across("before", "after")];
-  const heirOf = (/** @type {Lane} */ lane, /** @type {number} */ column) =>
-    mergedInto(lane, column) ?? (column > lane.last ? byId.get(lane.band.heir ?? -1) : undefined);
-  return { byColumn, laneOf, parentOf, heirOf };
+  return d3.group(flow.events, ({ type, before, after }) => {
+    const parts = type === "split" ? [...before, ...after] : [...after, ...before];
+    return parts.map((part) => byId.get(part.community)).find(Boolean);
+  });
 }
 
-/** @param {Flow} flow @returns {Drawing} */
-export function drawFlow(flow) {
-  const lanes = orderLanes(lanesOf(flow), flow);
-  const names = stepNames(flow.steps);
-  const final = names.length - 1;
-  const { byColumn, laneOf, parentOf, heirOf } = kinship(flow, lanes);
+/** @param {Flow} flow @param {(range: DateRange) => void} zoom @returns {Drawing} */
+export function drawFlow(flow, zoom) {
+  const lanes = orderLanes(lanesOf(flow));
+  const columns = stepNames(flow.steps);
+  const final = columns.length - 1;
+  const columnOf = columnFinder(flow.steps);
+  const events = eventsByLane(flow, lanes);
+  const leaders = lanes.flatMap((lane) => lane.band.members);
+  const names = distinctNames(leaders, flow.names);
+  const title = (/** @type {Lane} */ lane) => laneName(lane, names);
   const living = lanes.filter((lane) => lane.last === final);
-  const fullest = d3.max(names, (_, column) => d3.sum(lanes, (lane) => lane.sizes[column])) ?? 1;
+  const fullest = d3.max(columns, (_, column) => d3.sum(lanes, (lane) => lane.sizes[column])) ?? 1;
   const largest = d3.max(lanes, (lane) => d3.max(lane.sizes)) ?? 1;
   const perMember = Math.min(340 / fullest, 84 / largest);
   const thickness = (/** @type {number} */ size) => size && Math.max(2, size * perMember);
 
   return (width) => {
-    const gutter = widest(living.map(laneName), Math.min(230, width * 0.3));
+    const gutter = widest(living.map(title), Math.min(260, width * 0.3));
     const right = width - gutter - 14;
-    const pitch = (right - BEND / 2) / names.length;
+    const pitch = (right - BEND / 2) / columns.length;
     const x = (/** @type {number} */ column) => (column + 0.5) * pitch;
     const bend = Math.ceil(BEND / pitch);
-    const geometry = { x, thickness, right, bend, parentOf, heirOf };
+    const geometry = { x, thickness, right, bend, columnOf, names };
 
-    const kin = (/** @type {Lane} */ lane) =>
-      heirOf(lane, lane.last + 1) ?? parentOf(lane, lane.first);
+    const kin = (/** @type {Lane} */ lane) => lane.heir ?? lane.parent;
     const leansUp = (/** @type {Lane} */ lane) =>
       lanes.indexOf(kin(lane) ?? lane) < lanes.indexOf(lane);
     const epitaphs = new Map(
@@ -178,13 +192,21 @@ export function drawFlow(flow) {
         .filter((lane) => lane.last < final)
         .map((lane) => [lane, epitaph(lane, leansUp(lane), geometry)]),
     );
+    const notes = new Map(
+      lanes.map((lane) => {
+        const latest = events.get(lane)?.at(-1);
+        return [lane, lineageNotes(lane, x, right, latest?.type === "dissolve")];
+      }),
+    );
     /** @param {Lane} lane @returns {Room} */
     const room = (lane) => {
       const name = epitaphs.get(lane);
       return lane.sizes.map((size, column) => {
         const half = Math.max(9, thickness(size) / 2 + 3);
         if (name?.covers(column)) return [Math.max(half, 9 - name.dy), Math.max(half, 9 + name.dy)];
-        return lane.first - 1 <= column && column <= lane.last + 1 ? [half, half] : null;
+        const isNoted = notes.get(lane)?.some((note) => note.covers(column));
+        const isNear = x(lane.first - 1) - 9 <= x(column) && x(column) <= x(lane.last + 1) + 9;
+        return isNear || isNoted ? [half, half] : null;
       });
     };
     const height = stackLanes(lanes, room, (lane) => Boolean(kin(lane)) && !leansUp(lane));
@@ -195,7 +217,7 @@ export function drawFlow(flow) {
         ? label(name.x, lane.y + name.dy, name.text, "start", {
             class: name.dy !== 0 && "halo ended",
           })
-        : label(right + 10, lane.y, fitText(laneName(lane), gutter));
+        : label(right + 10, lane.y, fitText(title(lane), gutter));
       const href = linkTo("communities", lane.band.community);
       // A name between two bands takes a dot of its own band's colour.
       const dot =
@@ -207,18 +229,22 @@ export function drawFlow(flow) {
           r: 3,
           $fill: paintOf(lane.band.community),
         });
-      return svg("a", { href, "data-tip": laneName(lane) }, dot, text);
+      const tip = `${title(lane)}\n${lineageWords(lane.band)}`;
+      const ends = notes.get(lane)?.map((note) => note.draw());
+      return [svg("a", { href, "data-tip": tip }, dot, text), ends];
     });
-    const marks = [...byColumn].map(([column, events]) =>
-      events.map((event) => {
-        const lane = laneOf(
-          event.type === "split" ? event.before : [...event.after, ...event.before],
-        );
-        return lane && eventMark(event, Math.max(10, x(column)), lane.y);
-      }),
-    );
-    const bands = lanes.map((lane) => bandMark(lane, geometry, names));
-    const axis = bottomAxis(columnTicks(names, x, width), 0, height + 4, width);
-    return canvas(width, height + 30, axis, bands, labels, marks);
+    const marks = lanes.map((lane) => {
+      // In a bend, a mark would be off its band.
+      const [start, end] = levelPart(lane, [lane.first, lane.last], bend);
+      const [least, most] = [lane.parent ? start : 0, lane.heir ? end : final];
+      const place = (/** @type {Brief} */ { time }) =>
+        x(Math.max(least, Math.min(most, columnOf(time))));
+      return eventMarks(events.get(lane) ?? [], place, lane.y, right + 8);
+    });
+    const bands = lanes.map((lane) => bandMark(lane, geometry, columns));
+    const axis = bottomAxis(columnTicks(columns, x, width), 0, height + 4, width);
+    const chart = canvas(width, height + 30, axis, bands, labels, marks);
+    zoomByDrag(chart, flow.steps, pitch, zoom);
+    return chart;
   };
 }

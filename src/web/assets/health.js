@@ -9,22 +9,25 @@ const RATE_SPAN = 5;
 
 /** @type {Record<Health["phase"], [words: string, tone: string, note?: string]>} */
 const PHASES = {
-  starting: ["Starting", "warn", "The service is connecting, and reading its saved state."],
+  starting: ["Starting", "warn", "the service is connecting, or reading its saved state"],
   running: ["Live", "good"],
   standby: [
     "Standing by",
     "warn",
-    "This replica is a spare, so it holds no feed and shows nothing.",
+    "this replica holds no shard: another replica has them, or they are about to be handed out",
   ],
 };
 
 export const connectionLight = html("span", { class: "light", role: "status" }, "Connecting");
 export const alertBanner = html("p", { class: "banner", role: "alert", hidden: true });
-export const totalsRow = html("div");
+export const retentionNote = html("p", { class: "retention", hidden: true });
+export const totalsRow = html("div", { class: "totals" });
 export const healthRow = html("div", { class: "health" });
 
 /** @type {[ms: number, records: number][]} */
 let readings = [];
+/** The end of the last step that the page has shown, if it has shown any. @type {Time | null} */
+let shownUntil = null;
 
 /** @param {number} records */
 function recordsPerSecond(records) {
@@ -40,33 +43,86 @@ function say(element, words) {
   element.hidden = !words;
 }
 
-/** @param {string} words @param {string} tone @param {string} warning */
-function showConnection(words, tone, warning) {
-  connectionLight.className = `light ${tone}`;
-  alertBanner.className = `banner ${tone}`;
-  say(connectionLight, words);
-  say(alertBanner, warning);
+/** @param {string} clause */
+function asSentence(clause) {
+  return clause.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
 }
 
-export function showDisconnected() {
-  const warning = "The service cannot be reached, so this page may be out of date. Trying again…";
-  showConnection("Disconnected", "bad", warning);
+/**
+ * @param {string} words @param {string} tone @param {string} [cause]
+ * @param {boolean} [isStale] Whether all that the page shows is from before the trouble.
+ */
+function showConnection(words, tone, cause, isStale = false) {
+  const past =
+    isStale && shownUntil !== null && `This is how things stood at ${formatTime(shownUntil)}.`;
+  connectionLight.className = `light ${tone}`;
+  alertBanner.className = `banner ${tone}`;
+  document.body.classList.toggle("cut-off", isStale);
+  say(connectionLight, words);
+  say(alertBanner, [cause && asSentence(cause), past].filter(Boolean).join(" "));
+}
+
+/** @param {string} cause */
+export function showDisconnected(cause) {
+  showConnection("Disconnected", "bad", cause, true);
   healthRow.classList.add("stale");
 }
 
-/** @param {Status} status @param {boolean} live Whether there is a service, or only a report. */
-export function showStatus({ health, communities, members, events, time }, live) {
-  const [words, tone, note] = health.problem
-    ? ["In trouble", "bad", health.problem]
-    : PHASES[health.phase];
-  if (live) showConnection(words, tone, note ?? "");
-  else showConnection("Report", "", "");
+/**
+ * The light and the banner of a service that answers.
+ * @param {Health} health @param {string | null} unknown Why the feed is out of sight, if it is.
+ * @param {string | null} trouble Why a part of the page could not be loaded, if one could not.
+ */
+export function showCondition({ problem, phase }, unknown, trouble) {
+  const [words, tone, note] = problem ? ["In trouble", "bad", problem] : PHASES[phase];
+  const cause =
+    unknown ??
+    (trouble && `part of this page is out of date, and is being tried again: ${trouble}`);
+  if (note || !cause) showConnection(words, tone, note, unknown !== null);
+  else showConnection("Out of date", "warn", cause, unknown !== null);
+}
+
+export function showReportLight() {
+  showConnection("Report", "");
+}
+
+/** What the history has let go of, in words. @param {Retention} retention */
+function retentionWords(retention) {
+  /** @param {Time | null | undefined} time @param {string} what @param {string} fate */
+  const upTo = (time, what, fate) => (time ? `${what} up to ${formatTime(time)} ${fate}.` : []);
+  const { coarse_until, forgotten_until, events_forgotten_until } = retention;
+  return [
+    upTo(events_forgotten_until, "Events", "have been forgotten"),
+    upTo(forgotten_until, "Memberships and ended communities", "have been forgotten"),
+    forgotten_until || events_forgotten_until ? "The memory budget sets how much is kept." : [],
+    upTo(coarse_until, "Sizes and measures", "are kept for only some of the steps"),
+  ]
+    .flat()
+    .join(" ");
+}
+
+/** @param {HTMLElement} row @param {HTMLElement} content */
+function renew(row, content) {
+  if (content.textContent !== row.textContent) refill(row, content);
+}
+
+/** A feed's totals, or dashes while they are unknown. @param {Status | null} status */
+export function showTotals(status) {
+  shownUntil = status?.time ?? null;
+  const step = status?.health.step;
   const totals = tiles([
-    ["Communities", formatNumber(communities)],
-    ["Actors in them", formatNumber(members)],
-    ["Recent events", formatNumber(events)],
-    ["Last step (UTC)", time === null ? "–" : formatTime(time)],
+    ["Communities", formatNumber(status?.communities)],
+    ["Actors in them", formatNumber(status?.members)],
+    ["Events", formatNumber(status?.events)],
+    ["As of (UTC)", shownUntil === null ? "–" : formatTime(shownUntil)],
+    ["Step", step ?? "–"],
   ]);
+  renew(totalsRow, totals);
+  say(retentionNote, retentionWords(status?.retention ?? {}));
+}
+
+/** @param {Health} health @param {boolean} live Whether there is a service, or only a report. */
+export function showHealth(health, live) {
   const rejected = html(
     "span",
     { class: health.rejected > 0 && "warn" },
@@ -83,6 +139,5 @@ export function showStatus({ health, communities, members, events, time }, live)
         ["Rejected", rejected],
       ]);
   healthRow.classList.remove("stale");
-  if (totals.textContent !== totalsRow.textContent) refill(totalsRow, totals);
-  if (service.textContent !== healthRow.textContent) refill(healthRow, service);
+  renew(healthRow, service);
 }

@@ -3,33 +3,60 @@
 /** The service sends its status every second, so this long a silence is a lost connection. */
 const SILENCE_MS = 6000;
 const RETRY_MS = 1000;
+/** A browser may ask for the password at each refusal, so those are retried seldom. */
+const REFUSED_RETRY_MS = 30_000;
 
 /**
  * An address in the API. It is relative to the page, which a proxy may have put under a prefix.
  * @param {string} path @param {Record<string, unknown>} params
  */
 function apiUrl(path, params) {
-  const url = new URL(`api/${path}`, location.origin + location.pathname);
+  // A proxy may also serve the page at the prefix without its last slash.
+  const url = new URL(`${location.origin}${location.pathname.replace(/\/$/, "")}/api/${path}`);
   for (const [name, value] of Object.entries(params)) url.searchParams.set(name, `${value}`);
   return url;
+}
+
+/** The token that the browser holds is not the service's. */
+class Refusal extends Error {}
+
+/** @param {URL} url @param {number} patience In milliseconds. */
+async function ask(url, patience = 30_000) {
+  const signal = AbortSignal.timeout(patience);
+  const response = await fetch(url, { signal }).catch(async () => {
+    // A browser holds a request back while it asks for the password, but not one without any.
+    const bare = {
+      credentials: /** @type {const} */ ("omit"),
+      signal: AbortSignal.timeout(RETRY_MS),
+    };
+    const answer = signal.aborted ? await fetch(url, bare).catch(() => null) : null;
+    if (answer?.status === 401) return answer;
+    throw new Error("the service cannot be reached");
+  });
+  if (response.ok) return response.json();
+  if (response.status === 401) {
+    throw new Refusal(
+      "the service no longer accepts this token; reload the page to give the new one",
+    );
+  }
+  const { error } = await response.json().catch(() => ({}));
+  // A proxy's own 404 does not say that the thing is missing.
+  if (error && response.status === 404) throw new RangeError(error);
+  throw new Error(
+    error ?? `the service, or a proxy before it, answered with status ${response.status}`,
+  );
 }
 
 /** @param {string} feed Empty for the unnamed one. @returns {Source} */
 export function liveSource(feed) {
   /** @param {string} path @param {Record<string, unknown>} [params] */
-  async function get(path, params = {}) {
-    const signal = AbortSignal.timeout(30_000);
-    const response = await fetch(apiUrl(path, { ...params, feed }), { signal });
-    if (response.ok) return response.json();
-    const answer = await response.json().catch(() => ({}));
-    const message = answer.error ?? `the service answered with status ${response.status}`;
-    throw response.status === 404 ? new RangeError(message) : new Error(message);
-  }
+  const get = (path, params = {}) => ask(apiUrl(path, { ...params, feed }));
   return {
     status: () => get("status"),
-    flow: () => get("flow"),
+    flow: (range) => get("flow", range),
     communities: (slice) => get("communities", slice),
     community: (id) => get(`communities/${encodeURIComponent(id)}`),
+    members: (id, slice) => get(`communities/${encodeURIComponent(id)}/members`, slice),
     actors: (q, slice) => get("actors", { q, ...slice }),
     actor: (actor) => get("actors/", { actor }),
     events: (filter, slice) => get("events", { ...filter, ...slice, brief: true }),
@@ -38,9 +65,9 @@ export function liveSource(feed) {
 }
 
 /**
- * Reports each status of a feed, and null when the connection is lost, until it is told to stop.
+ * Reports each status of a feed, or why there is none, until it is told to stop.
  * A hidden tab lets go of its connection, because a browser allows only six to one host.
- * @param {string} feed @param {(status: Status | null) => void} report
+ * @param {string} feed @param {(status: Status | Error) => void} report
  * @returns {() => void} Stops it.
  */
 export function watchStatus(feed, report) {
@@ -55,10 +82,15 @@ export function watchStatus(feed, report) {
     clearTimeout(timer);
     stream?.close();
   };
-  const lost = () => {
+  // A stream does not say why it failed, so a plain request finds out. It also serves for a proxy
+  // that holds streams back.
+  const lost = async () => {
     close();
-    after(RETRY_MS, connect);
-    report(null);
+    const failed = stream;
+    const outcome = await ask(apiUrl("status", { feed }), SILENCE_MS).catch((error) => error);
+    if (stream !== failed) return;
+    after(outcome instanceof Refusal ? REFUSED_RETRY_MS : RETRY_MS, connect);
+    report(outcome);
   };
   function connect() {
     close();
@@ -76,5 +108,6 @@ export function watchStatus(feed, report) {
   return () => {
     document.removeEventListener("visibilitychange", connect);
     close();
+    stream = undefined;
   };
 }

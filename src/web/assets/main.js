@@ -6,11 +6,16 @@ import { actorView, searchView } from "./actor.js";
 import { archiveSource } from "./archive.js";
 import { communityView } from "./community.js";
 import { eventView } from "./event.js";
-import { alertBanner, connectionLight, showDisconnected, showStatus } from "./health.js";
+import { alertBanner, connectionLight, retentionNote, showCondition } from "./health.js";
+import { showDisconnected, showHealth, showReportLight, showTotals } from "./health.js";
 import { liveSource, watchStatus } from "./live.js";
 import { overview } from "./overview.js";
-import { currentRoute, linkTo } from "./route.js";
-import { refreshSlots } from "./slot.js";
+import { currentRoute, linkTo, linkWith } from "./route.js";
+import { MATCH, matcherOf } from "./search.js";
+import { TROUBLED, refreshSlots, slotTrouble } from "./slot.js";
+
+/** How long after a key the page holds still, so that Tab finds its links where they were. */
+const KEY_REST_MS = 1000;
 
 /** @type {Map<string, (source: Source, subject: string) => Child>} */
 const VIEWS = new Map(
@@ -42,19 +47,26 @@ const searchBox = html("input", {
 
 /** The feed on show. @type {{feed: string, source: Source, stop: () => void} | undefined} */
 let session;
-/** The revision and health on show, or null if they may be out of date. @type {string | null} */
+/** The revision on show, or null if it may be out of date. @type {number | null} */
 let shownRevision = null;
+/** The feeds that have been held since the page was opened. @type {Set<string>} */
+const feedsSeen = new Set();
 let searchTimer = 0;
+let lastKey = -Infinity;
 
-/** Lists the feeds held, and moves to the first if the address names none that is. @param {Status} status */
-function offerFeeds(status) {
-  const held = status.feeds.map((name) => name ?? "");
-  const feed = currentRoute().feed ?? "";
-  if (!feed && held.length > 0 && !held.includes("")) {
-    return location.replace(
-      `${location.hash.split("?")[0] || "#/"}?feed=${encodeURIComponent(held[0])}`,
-    );
-  }
+/**
+ * The feed to show in place of the unnamed one, which an address without a feed asks for, if there
+ * is clearly no such feed. A community's number would mean another community there.
+ * @param {Status} status
+ */
+function feedInstead({ feeds, health }) {
+  const { feed, view } = currentRoute();
+  const isSettled = archive || (health.phase === "running" && !health.problem);
+  return !feed && isSettled && !feedsSeen.has("") && view !== "communities" ? feeds[0] : null;
+}
+
+/** Lists the feeds held. @param {string[]} held @param {string} feed The one on show. */
+function offerFeeds(held, feed) {
   const options = [...new Set([...held, feed])].map((name) => {
     const words = `${name || "(unnamed feed)"}${held.includes(name) ? "" : " (not held here)"}`;
     return html("option", { value: name, selected: name === feed }, words);
@@ -66,25 +78,41 @@ function offerFeeds(status) {
   feedChooser.hidden = !feed && options.length === 1;
 }
 
-/** @param {Status | null} status */
+/** Whether to leave the page as it is: a link that is replaced loses its click, or its turn for Tab. */
+function isReaderBusy() {
+  const isTyping = performance.now() - lastKey < KEY_REST_MS;
+  return stage.querySelector(isTyping ? ".slot :is(:active, :focus)" : ".slot :active") !== null;
+}
+
+/** @param {Status | Error} status */
 function onStatus(status) {
-  if (!status) {
+  if (status instanceof Error) {
     shownRevision = null;
-    return showDisconnected();
+    return showDisconnected(status.message);
   }
-  showStatus(status, !archive);
-  offerFeeds(status);
-  // A service that is not ready refuses queries, so a change of health changes its answers too.
-  const revision = `${status.revision} ${status.health.phase} ${status.health.problem}`;
-  // A link that is replaced between the press and the release would lose its click.
-  if (revision === shownRevision || stage.querySelector("a:active, button:active")) return;
+  const [feed, held] = [currentRoute().feed ?? "", status.feeds.map((name) => name ?? "")];
+  for (const name of held) feedsSeen.add(name);
+  const other = feedInstead(status);
+  if (other) return location.replace(linkWith({ feed: other }));
+  offerFeeds(held, feed);
+  showHealth(status.health, !archive);
+
+  const isElsewhere = !held.includes(feed) && (feedsSeen.has(feed) || held.length > 0 || feed);
+  const unknown = status.unknown ?? (isElsewhere ? "this replica does not hold this feed" : null);
+  if (unknown === null) showTotals(status);
+  if (archive) return showReportLight();
+  showCondition(status.health, unknown, slotTrouble(stage));
+  if (isReaderBusy()) return;
+  // While the feed is out of sight, the page keeps what it last knew.
+  const revision = unknown === null ? status.revision : null;
+  refreshSlots(stage, revision === null || revision === shownRevision ? TROUBLED : "");
   shownRevision = revision;
-  if (!archive) refreshSlots(stage);
 }
 
 /** @param {string} feed */
 function openFeed(feed) {
   shownRevision = null;
+  showTotals(null);
   if (!archive) return { feed, source: liveSource(feed), stop: watchStatus(feed, onStatus) };
   const source = archiveSource(archive, feed);
   void source.status().then(onStatus);
@@ -101,7 +129,10 @@ function showRoute() {
   document.title = archive ? `${archive.title} · eddyline` : "eddyline";
   for (const link of [backLink, document.querySelector(".brand")])
     link?.setAttribute("href", linkTo(""));
-  refill(stage, show ? [backLink, show(session.source, subject)] : overview(session.source));
+  refill(
+    stage,
+    show ? [backLink, show(session.source, subject)] : overview(session.source, !archive),
+  );
   scrollTo(0, 0);
   if (document.activeElement === searchBox) return;
   searchBox.value = view === "search" ? subject : "";
@@ -116,14 +147,14 @@ function search() {
   else location.hash = target;
 }
 
-/** Goes straight to the actor if only one matches, or one matches exactly. */
+/** Goes straight to the actor if only one matches, or one matches in whole and best. */
 async function submitSearch() {
   const text = searchBox.value.trim();
-  const found = await session?.source.actors(text, { offset: 0, limit: 1 }).catch(() => null);
-  const best = found?.items[0]?.actor;
-  if (!best || (found.total > 1 && best.toLowerCase() !== text.toLowerCase())) return search();
+  const found = await session?.source.actors(text, { offset: 0, limit: 2 }).catch(() => null);
+  const [best, next = MATCH.none] = found?.items.map(matcherOf(text)) ?? [];
+  if (!found || !(best < next)) return search();
   searchBox.blur();
-  location.hash = linkTo("actors", best);
+  location.hash = linkTo("actors", found.items[0].actor);
 }
 
 searchBox.addEventListener("input", () => {
@@ -138,6 +169,7 @@ searchBox.addEventListener("keydown", ({ key }) => {
   void submitSearch();
 });
 addEventListener("keydown", (event) => {
+  lastKey = performance.now();
   if (event.key !== "/" || event.target === searchBox) return;
   event.preventDefault();
   searchBox.focus();
@@ -145,5 +177,7 @@ addEventListener("keydown", (event) => {
 addEventListener("hashchange", showRoute);
 
 const subtitle = html("span", { class: "spacer subtitle" }, archive?.title);
-document.body.append(topBar(feedChooser, subtitle, searchBox, connectionLight), alertBanner, stage);
+const printedTitle = html("p", { class: "on-paper-only section" }, archive?.title);
+document.body.append(topBar(feedChooser, subtitle, searchBox, connectionLight));
+document.body.append(alertBanner, printedTitle, retentionNote, stage);
 showRoute();

@@ -3,6 +3,7 @@
 import { canvas, label } from "../../report/assets/axes.js";
 import { svg } from "../../report/assets/dom.js";
 import { fitText, plural, widest } from "../../report/assets/text.js";
+import { distinctNames, nameOf } from "./names.js";
 import { linkTo } from "./route.js";
 
 /** The distance between neighbours, in pixels. */
@@ -36,11 +37,13 @@ export function drawNetwork(event, period, paint) {
   const rate = (/** @type {typeof evidence.ties[0]} */ tie, /** @type {typeof period} */ when) =>
     tie[when] / Math.max(1, evidence[when].steps);
   const busiest = d3.max(evidence.ties, (t) => Math.max(rate(t, "before"), rate(t, "after"))) || 1;
-  const names = sides.flat().map((actor) => actor.name);
+  const ids = sides.flat().map((actor) => actor.name);
+  const short = distinctNames(ids, event.names);
+  const full = (/** @type {string} */ actor) => nameOf(actor, event.names);
 
   return (width) => {
     const height = Math.max(200, ROW * Math.max(sides[0].length, sides[1].length) + 16);
-    const margin = widest(names, Math.min(170, width * 0.24));
+    const margin = widest(Object.values(short), Math.min(170, width * 0.24));
     const [cx, cy] = [width / 2, height / 2];
     const reach = Math.min(cx - margin - 14, height * 0.75);
     const nodes = sides.flatMap((actors, side) =>
@@ -62,7 +65,7 @@ export function drawNetwork(event, period, paint) {
         d: `M${a.x} ${a.y}Q${control} ${b.x} ${b.y}`,
         $stroke: a.rank === b.rank ? a.fill : "var(--ink)",
         "stroke-width": 0.3 + 2.4 * Math.sqrt(rate(tie, period) / busiest),
-        "data-tip": `${a.name} and ${b.name}\n${plural(tie[period], "link")}`,
+        "data-tip": `${full(a.name)} and ${full(b.name)}\n${plural(tie[period], "link")}`,
       });
     });
     const marks = nodes.map(({ name, side, fill, x, y }) => {
@@ -72,11 +75,11 @@ export function drawNetwork(event, period, paint) {
         {
           class: carrier ? "node carrier" : "node",
           href: linkTo("actors", name),
-          "data-tip": name,
+          "data-tip": [...new Set([full(name), name])].join("\n"),
         },
         carrier && svg("circle", { class: "ring", cx: x, cy: y, r: 7.5 }),
         svg("circle", { cx: x, cy: y, r: 5.5, $fill: fill }),
-        label(x + (side ? 13 : -13), y, fitText(name, margin), side ? "start" : "end"),
+        label(x + (side ? 13 : -13), y, fitText(short[name], margin), side ? "start" : "end"),
       );
     });
     return canvas(width, height, ties, marks);

@@ -3,86 +3,124 @@
 import { html } from "../../report/assets/dom.js";
 import { emptyNote, figurePanel, panel } from "../../report/assets/panel.js";
 import { plainTable } from "../../report/assets/table.js";
-import { formatNumber, formatTime } from "../../report/assets/text.js";
+import { termList } from "../../report/assets/terms.js";
+import { formatNumber, formatTime, plural } from "../../report/assets/text.js";
 import { formatShare } from "./community.js";
 import { drawFlow } from "./flow.js";
 import { healthRow, totalsRow } from "./health.js";
 import { GLYPHS, communityLink, eventList } from "./parts.js";
-import { pagedSlot, slot } from "./slot.js";
+import { chosenRange, rangePicker } from "./range.js";
+import { choice, choose } from "./route.js";
+import { pagedSlot, refreshSlots, slot } from "./slot.js";
 
-const HISTORY_STEPS = 100;
+const FLOW_KEY =
+  "A band is as wide as its community, and pale since its members last had contact. One that " +
+  "bends out of another forked from it, and one that bends into another joined it. One that " +
+  "starts by itself formed anew. A mark is an event; a fork or a join with none was gradual.";
 
-/** The types of event that the reader has chosen; none means all. @type {Set<EventKind>} */
-const chosenKinds = new Set();
-
-/** @param {Flow} flow */
-function flowPanel(flow) {
-  const title = "Communities over time";
-  if (flow.steps.length === 0 || flow.bands.length === 0) {
-    const why = flow.steps.length
-      ? "No community has been confirmed yet. That takes a few steps of links among the same actors."
-      : "No step has closed yet. One closes when a record from a later step arrives.";
-    return panel(title, emptyNote(why));
+/** Why a chart has no band. @param {Flow} flow @param {boolean} live */
+function whyNoBands({ extent, steps }, live) {
+  const { from, to } = chosenRange();
+  if (extent === null) {
+    return live
+      ? "No step has closed yet. One closes when a record from a later step arrives."
+      : "The file has no links in this feed, so there is nothing to draw.";
   }
-  const chosen =
-    flow.total > flow.bands.length &&
-    `These are ${flow.bands.length} of ${formatNumber(flow.total)}: the latest to change, and the largest. `;
-  const caption = [
-    flow.steps.length >= HISTORY_STEPS && `The last ${HISTORY_STEPS} steps. `,
-    chosen,
-    "A band is as wide as its community, and a mark is an event. ",
-    "Bands that join with no mark drifted together without raising one.",
-  ];
-  return figurePanel(title, drawFlow(flow), { caption });
+  if (from || to)
+    return `There was no ${steps.length ? "community" : "step"} in this range of dates.`;
+  const remedy = "That takes a few steps of links among the same actors";
+  return live
+    ? `No community has been confirmed yet. ${remedy}.`
+    : `No community was found. ${remedy}, so another --step may find some.`;
 }
 
-/** @param {Source} source */
+/** @param {Flow} flow @param {boolean} live @param {(range: DateRange) => void} zoom */
+function flowPanel(flow, live, zoom) {
+  const title = "Communities over time";
+  const { steps, bands, total, stride, unmarked } = flow;
+  if (steps.length === 0 || bands.length === 0)
+    return panel(title, emptyNote(whyNoBands(flow, live)));
+  const caption = [
+    total > bands.length &&
+      `These are ${bands.length} of ${formatNumber(total)}: the latest to change, and the largest. `,
+    stride > 1 && `A column stands for ${stride} steps. `,
+    unmarked > 0 && `There is no room to mark ${plural(unmarked, "more event")}. `,
+    FLOW_KEY,
+    html("span", { class: "on-screen" }, " Drag across the chart to zoom."),
+  ];
+  return figurePanel(title, drawFlow(flow, zoom), { caption });
+}
+
+/** The events of the chosen types and dates, and a way to list them anew. @param {Source} source */
 function filteredEvents(source) {
-  const list = () => eventList(source, { type: [...chosenKinds] }, 12);
+  const kinds = /** @type {EventKind[]} */ (Object.keys(GLYPHS));
+  const chosen = () => kinds.filter((kind) => choice("type").split(",").includes(kind));
+  const list = () => eventList(source, { type: chosen(), ...chosenRange() }, 12);
   let shown = list();
-  const buttons = /** @type {EventKind[]} */ (Object.keys(GLYPHS)).map((kind) => {
-    const button = html(
-      "button",
-      { class: kind, "aria-pressed": `${chosenKinds.has(kind)}` },
-      kind,
-    );
-    button.addEventListener("click", () => {
-      if (!chosenKinds.delete(kind)) chosenKinds.add(kind);
-      button.ariaPressed = `${chosenKinds.has(kind)}`;
-      shown.replaceWith((shown = list()));
-    });
+  const relist = (/** @type {Record<string, string>} */ choices) => {
+    choose({ ...choices, events: "" });
+    shown.replaceWith((shown = list()));
+  };
+  const buttons = kinds.map((kind) => {
+    const isOn = () => chosen().includes(kind);
+    const click = () => {
+      const next = isOn() ? chosen().filter((other) => other !== kind) : [...chosen(), kind];
+      relist({ type: next.join() });
+      button.ariaPressed = `${isOn()}`;
+    };
+    const button = html("button", { class: kind, "aria-pressed": `${isOn()}`, click }, kind);
     return button;
   });
   const filters = html("div", { class: "filters", role: "group", "aria-label": "Types" }, buttons);
-  return panel("Events", [filters, shown]);
+  return { element: panel("Events", [filters, shown]), relist };
 }
 
 /** @param {Source} source */
 function communitiesPanel(source) {
-  const row = (/** @type {Summary} */ { community, members, size, since, na, sc, hi }) => [
-    communityLink(community, members),
-    formatNumber(size),
-    ...[na, sc, hi].map(formatShare),
-    formatTime(since),
+  const row = (/** @type {Summary} */ summary) => [
+    communityLink(summary),
+    formatNumber(summary.size),
+    ...[summary.na, summary.sc, summary.hi].map(formatShare),
+    formatTime(summary.since),
   ];
   const headings = ["Community", "Members", "NA", "SC", "HI", "Since"];
-  const list = pagedSlot(
-    10,
-    source.communities,
-    (communities) => plainTable(headings, communities.map(row), (column) => column > 0),
-    "There is no community now.",
-  );
-  return panel("Communities now", list);
+  const table = (/** @type {Summary[]} */ communities) => [
+    html(
+      "div",
+      { class: "measured" },
+      plainTable(headings, communities.map(row), (at) => at > 0),
+    ),
+    html("div", { class: "on-paper-only" }, termList(["NA", "SC", "HI"])),
+  ];
+  const none = "There was no community at the last step.";
+  const list = pagedSlot("communities", 10, source.communities, table, none);
+  return panel("Communities at the last step", list);
 }
 
-/** @param {Source} source */
-export function overview(source) {
-  const main = [totalsRow, slot(source.flow, flowPanel), communitiesPanel(source)];
+/** @param {Source} source @param {boolean} live Whether there is a service, or only a report. */
+export function overview(source, live) {
+  const events = filteredEvents(source);
+  const chart = html("div", { class: "stack" });
+  const zoom = (/** @type {DateRange} */ range) => {
+    events.relist(range);
+    refreshSlots(chart);
+  };
+  const picker = rangePicker(zoom);
+  const load = async () => {
+    const range = chosenRange();
+    const flow = await source.flow(range);
+    picker.show(flow.extent);
+    return { ...flow, range };
+  };
+  chart.append(
+    picker.element,
+    slot(load, (flow) => flowPanel(flow, live, zoom)),
+  );
   return html(
     "div",
     { class: "overview" },
     html("h1", { class: "unseen" }, "Overview"),
-    html("div", { class: "stack" }, main),
-    html("div", { class: "stack" }, healthRow, filteredEvents(source)),
+    html("div", { class: "stack" }, totalsRow, chart, communitiesPanel(source)),
+    html("div", { class: "stack" }, healthRow, events.element),
   );
 }

@@ -3,7 +3,8 @@
 import { html } from "../../report/assets/dom.js";
 import { paintOf } from "../../report/assets/paint.js";
 import { icon, panel } from "../../report/assets/panel.js";
-import { formatNumber, formatTime } from "../../report/assets/text.js";
+import { formatTime } from "../../report/assets/text.js";
+import { communityName, leadersOf, nameOf } from "./names.js";
 import { linkTo } from "./route.js";
 import { pagedSlot } from "./slot.js";
 
@@ -18,32 +19,27 @@ export const GLYPHS = {
   resume: "M13 8a5 5 0 1 1-1.7-3.8M12 1.5v3.2H8.8",
 };
 
-/** A community's foremost members. @param {string[]} [members] */
-export function leadersOf(members = []) {
-  return members.slice(0, 3).join(", ");
-}
-
-/** "#7: ana, bo, cy". @param {number} community @param {string[]} [members] */
-export function communityName(community, members) {
-  return [`#${community}`, leadersOf(members)].filter(Boolean).join(": ");
-}
-
 /** @param {Paint} paint */
 export function swatch(paint) {
   return html("span", { class: "swatch", $background: paint });
 }
 
-/** @param {number} community @param {string[]} [members] @param {Paint} [paint] */
-export function communityLink(community, members, paint = paintOf(community)) {
-  const name = html("span", {}, communityName(community, members));
-  const href = linkTo("communities", community);
-  return html("a", { class: "community", href }, swatch(paint), name);
+/** @param {Named} named @param {Paint} [paint] */
+export function communityLink(named, paint = paintOf(named.community)) {
+  const name = communityName(named);
+  const tip = named.label ? `${name}\n${leadersOf(named)}` : name;
+  const attributes = { class: "community", href: linkTo("communities", named.community) };
+  return html("a", { ...attributes, "data-tip": tip }, swatch(paint), html("span", {}, name));
 }
 
-/** Links to actors, and a count of those left out. @param {string[]} names @param {number} total */
-export function actorChips(names, total = names.length) {
-  const chips = names.map((name) => html("a", { href: linkTo("actors", name) }, name));
-  const more = total > names.length && `and ${formatNumber(total - names.length)} more`;
+/** @param {Member} member */
+export function actorLink({ actor, name = actor }) {
+  return html("a", { href: linkTo("actors", actor), "data-tip": name !== actor && actor }, name);
+}
+
+/** Links to actors. @param {string[]} actors @param {Names} [names] @param {Child} [more] What follows them. */
+export function actorChips(actors, names, more) {
+  const chips = actors.map((actor) => actorLink({ actor, name: nameOf(actor, names) }));
   return html("div", { class: "chips" }, chips, more && html("span", { class: "hint" }, more));
 }
 
@@ -60,24 +56,26 @@ export function viewTitle(mark, title, about) {
 }
 
 /** @param {Brief} event */
-function eventRow({ id, type, time, headline, before, after }) {
+function eventRow({ id, type, time, headline, before, after, names }) {
   const parts = after.length >= before.length ? after : before;
-  const names = parts.map(({ members }) => members.slice(0, parts.length > 1 ? 2 : 3).join(", "));
+  const who = parts.map((part) => leadersOf({ ...part, names }, parts.length > 1 ? 2 : 3));
   const link = html(
     "a",
     { href: linkTo("events", id) },
     eventBadge(type),
     html("span", { class: "headline" }, headline),
     html("time", {}, formatTime(time)),
-    html("span", { class: "who" }, names.join(type === "merge" ? "  +  " : "  |  ")),
+    html("span", { class: "who" }, who.join(type === "merge" ? "  +  " : "  |  ")),
   );
   return html("li", {}, link);
 }
 
 /** The events that pass a filter, newest first. @param {Source} source @param {EventFilter} filter */
 export function eventList(source, filter, limit = 8) {
-  const none = filter.type?.length ? "No events of these types." : "No events in the history.";
+  const what = filter.type?.length ? "No events of these types" : "No events";
+  const none = `${what} in ${filter.from || filter.to ? "this range of dates" : "the history"}.`;
   return pagedSlot(
+    "events",
     limit,
     (slice) => source.events(filter, slice),
     (events) => html("ul", { class: "events" }, events.map(eventRow)),

@@ -19,3 +19,21 @@ export function linkTo(view, subject = "", feed = currentRoute().feed) {
   const path = view ? `${view}/${encodeURIComponent(subject)}` : "";
   return `#/${path}${feed ? `?feed=${encodeURIComponent(feed)}` : ""}`;
 }
+
+/** What the reader has chosen within a view, such as a filter or a page; else empty. @param {string} key */
+export function choice(key) {
+  return new URLSearchParams(location.hash.split("?")[1]).get(key) ?? "";
+}
+
+/** The present address with some choices changed. An empty one is dropped. @param {Record<string, string>} choices */
+export function linkWith(choices) {
+  const [path, query] = location.hash.split("?");
+  const all = Object.entries({ ...Object.fromEntries(new URLSearchParams(query)), ...choices });
+  const kept = new URLSearchParams(all.filter(([, value]) => value));
+  return `${path || "#/"}${kept.size ? `?${kept}` : ""}`;
+}
+
+/** Notes choices in the address, so that Back, a reload and a copied link keep them. @param {Record<string, string>} choices */
+export function choose(choices) {
+  history.replaceState(null, "", linkWith(choices));
+}

@@ -2,8 +2,22 @@
 
 import { drawActorTime } from "../../report/assets/actor-time.js";
 import { timeFormatFor } from "../../report/assets/text.js";
-import { communityName } from "./parts.js";
+import { communityName, distinctNames, mentioned, nameOf } from "./names.js";
 import { linkTo } from "./route.js";
+
+/** The most columns that a figure has. */
+const COLUMNS = 200;
+
+/** In Unix milliseconds. @param {Time} time */
+export function instant(time) {
+  return typeof time === "number" ? time : Date.parse(time);
+}
+
+/** The ends of columns that each stand for `stride` steps. @param {Time[]} all */
+export function thinSteps(all) {
+  const stride = Math.max(1, Math.ceil(all.length / COLUMNS));
+  return { stride, steps: all.filter((_, at) => (at + 1) % stride === 0 || at + 1 === all.length) };
+}
 
 /** Names the columns by the ends of their steps. @param {Time[]} steps */
 export function stepNames(steps) {
@@ -15,8 +29,8 @@ export function stepNames(steps) {
  * @param {Time[]} steps
  */
 export function columnFinder(steps) {
-  const ends = steps.slice(0, -1).map((step) => +new Date(step));
-  return (/** @type {Time} */ time) => d3.bisectLeft(ends, +new Date(time));
+  const ends = steps.slice(0, -1).map(instant);
+  return (/** @type {Time} */ time) => d3.bisectLeft(ends, instant(time));
 }
 
 /**
@@ -33,34 +47,35 @@ export function perStep(steps, changes, initial) {
 
 /**
  * The actor-by-time picture of some actors, from the first step at which any had a community.
- * @param {Actor[]} actors @param {Time[]} steps @param {Leaders} leaders
+ * @param {Actor[]} actors @param {Mentions & {steps: Time[]}} detail
  * @param {number[]} foremost The communities that have first choice of colours.
  */
-export function drawMemberships(actors, steps, leaders, foremost) {
+export function drawMemberships(actors, detail, foremost) {
+  const arrival = d3.min(actors, ({ history }) => history[0] && instant(history[0].time)) ?? 0;
+  const { steps } = thinSteps(detail.steps.slice(columnFinder(detail.steps)(arrival)));
   const rows = actors.map(({ history }) => {
     /** @type {[Time, number | null][]} */
     const changes = history.map(({ time, community }) => [time, community]);
     return perStep(steps, changes, null);
   });
-  const start = Math.max(
-    0,
-    steps.findIndex((_, column) => rows.some((row) => row[column] !== null)),
-  );
   /** @type {ActorTime["cells"]} */
   const cells = rows.flatMap((places, row) =>
-    places.flatMap((place, column) => (place === null ? [] : [[row, column - start, place]])),
+    places.flatMap((place, column) => (place === null ? [] : [[row, column, place]])),
   );
   const commonest = d3.groupSort(
     cells,
     (group) => -group.length,
     (cell) => cell[2],
   );
-  const names = actors.map(({ actor }) => actor);
+  const ids = actors.map(({ actor }) => actor);
+  const given = actors.map(({ actor, name }) => [actor, name ?? actor]);
+  const names = distinctNames(ids, Object.fromEntries(given));
+  const shown = ids.map((actor) => nameOf(actor, names));
   return drawActorTime(
-    { columns: stepNames(steps).slice(start), actors: names, cells },
+    { columns: stepNames(steps), actors: shown, cells },
     {
-      name: (community) => communityName(community, leaders[community]),
-      link: (actor) => linkTo("actors", actor),
+      name: (community) => communityName(mentioned(detail, community)),
+      link: (name) => linkTo("actors", ids[shown.indexOf(name)]),
       order: [...new Set([...foremost, ...commonest])],
     },
   );

@@ -1,9 +1,32 @@
-// What src/web/answers.rs and src/web/archive.rs serialize.
+// What src/web/answers.rs, flow.rs and archive.rs serialize.
 
 /** RFC 3339 from the API, or Unix milliseconds from an archive. */
 type Time = string | number;
 type EventKind = "merge" | "split" | "dissolve" | "form" | "grow" | "shrink" | "resume";
-type Leaders = Record<number, string[] | undefined>;
+/** How actors are shown, for those of whom the input says so. */
+type Names = Record<string, string>;
+/** Each bound is a date, which is included whole, or a time, or empty. */
+type DateRange = { from: string; to: string };
+/** After the first, and up to the second, in Unix milliseconds. */
+type Period = [from: number, to: number];
+
+/** What it takes to name a community. */
+interface Named {
+  community: number;
+  members?: string[];
+  label?: string;
+  names?: Names;
+}
+
+interface Mentions {
+  leaders: Record<number, string[] | undefined>;
+  labels: Record<number, string | undefined>;
+  names: Names;
+}
+
+type Retention = Partial<
+  Record<"coarse_until" | "forgotten_until" | "events_forgotten_until", Time | null>
+>;
 
 interface Health {
   phase: "starting" | "running" | "standby";
@@ -11,6 +34,7 @@ interface Health {
   records: number;
   rejected: number;
   lag: number | null;
+  step: string | null;
 }
 
 interface Status {
@@ -21,10 +45,11 @@ interface Status {
   members: number;
   events: number;
   time: Time | null;
+  unknown: string | null;
+  retention: Retention;
 }
 
-interface Part {
-  community: number;
+interface Part extends Named {
   size: number;
   members: string[];
 }
@@ -38,6 +63,12 @@ interface Brief {
   after: Part[];
   confidence: number;
   headline: string;
+  names?: Names;
+}
+
+interface Thread {
+  title?: string;
+  url?: string;
 }
 
 interface LinkCounts {
@@ -55,6 +86,7 @@ interface Told extends Brief {
     after: LinkCounts;
     carriers: string[];
     ties: { actors: [string, string]; before: number; after: number }[];
+    threads?: Thread[];
   };
 }
 
@@ -66,10 +98,23 @@ interface State {
   hi: number | null;
 }
 
-interface Summary extends State, Part {
+interface Lineage {
   since: Time;
+  origin: "formed" | "forked" | null;
+  parent: number | null;
+  active: Time | null;
   ended: Time | null;
+  end: "joined" | "dissolved" | "faded" | null;
   heir: number | null;
+}
+
+interface Theme {
+  channels: string[];
+  words: string[];
+}
+
+interface Summary extends State, Part, Lineage {
+  about?: Theme;
 }
 
 interface Move {
@@ -77,38 +122,44 @@ interface Move {
   community: number | null;
 }
 
-interface Actor {
+interface Member {
   actor: string;
+  name?: string;
+}
+
+interface Actor extends Member {
   history: Move[];
 }
 
-interface ActorSummary extends Actor {
-  leaders: Leaders;
-}
+interface ActorSummary extends Actor, Mentions {}
 
 interface ActorDetail extends ActorSummary {
   steps: Time[];
 }
 
-interface CommunityDetail extends Summary {
+interface CommunityDetail extends Summary, Mentions {
+  names: Names;
+  forks: number[];
+  joiners: number[];
   history: State[];
   timeline: Actor[];
   steps: Time[];
-  leaders: Leaders;
 }
 
-interface Band {
-  community: number;
+interface Band extends Named, Lineage {
   members: string[];
-  heir: number | null;
   sizes: [Time, number][];
 }
 
 interface Flow {
   steps: Time[];
+  stride: number;
+  extent: [Time, Time] | null;
   total: number;
   bands: Band[];
   events: Brief[];
+  unmarked: number;
+  names: Names;
 }
 
 interface Page<T> {
@@ -117,14 +168,15 @@ interface Page<T> {
 }
 
 type Slice = { offset: number; limit: number };
-type EventFilter = { type?: EventKind[]; community?: number; actor?: string };
+type EventFilter = Partial<DateRange> & { type?: EventKind[]; community?: number; actor?: string };
 
 /** One feed's answers, from the API or from an archive. What is not there is an error. */
 interface Source {
   status(): Promise<Status>;
-  flow(): Promise<Flow>;
+  flow(range: DateRange): Promise<Flow>;
   communities(slice: Slice): Promise<Page<Summary>>;
   community(id: string): Promise<CommunityDetail>;
+  members(id: string, slice: Slice): Promise<Page<Member>>;
   actors(q: string, slice: Slice): Promise<Page<ActorSummary>>;
   actor(name: string): Promise<ActorDetail>;
   events(filter: EventFilter, slice: Slice): Promise<Page<Brief>>;
@@ -132,13 +184,16 @@ interface Source {
 }
 
 type PackedState = [time: number, size: number, na: number, sc: number | null, hi: number | null];
+type PackedMove = [time: number, community: number | null];
 
 interface PackedFeed {
   feed: string | null;
-  flow: Flow;
+  steps: number[];
+  retention: Retention;
   events: Told[];
-  communities: [id: number, since: number, heir: number | null, string[], PackedState[]][];
-  actors: [name: string, moves: [time: number, community: number | null][]][];
+  communities: [number, Lineage, string | null, Theme | null, string[], PackedState[]][];
+  actors: [name: string, moves: PackedMove[]][];
+  names: [actor: string, name: string][];
 }
 
 interface Archive {
@@ -154,6 +209,12 @@ interface Lane {
   sizes: number[];
   first: number;
   last: number;
+  /** Whether it began, and whether it ended for good, within the chart. */
+  isBorn: boolean;
+  isOver: boolean;
+  /** The lanes that it bends out of and into, if they are drawn there. */
+  parent?: Lane;
+  heir?: Lane;
   /** Where its middle runs. */
   y: number;
 }
