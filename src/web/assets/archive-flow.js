@@ -26,9 +26,9 @@ function communitiesIn({ before, after }) {
 
 /**
  * @param {PackedFeed} feed @param {(Summary & {history: State[]})[]} communities
- * @param {Names} names @param {DateRange} asked @returns {Flow}
+ * @param {(actors: string[]) => Names} namesOf @param {DateRange} asked @returns {Flow}
  */
-export function archiveFlow(feed, communities, names, asked) {
+export function archiveFlow(feed, communities, namesOf, asked) {
   const period = periodOf(asked);
   // Events outlast the steps that are forgotten, and have no column there.
   period[0] = Math.max(period[0], instant(feed.retention.forgotten_until ?? -Infinity));
@@ -66,6 +66,6 @@ export function archiveFlow(feed, communities, names, asked) {
     bands,
     events: d3.sort(marked, (event) => event.seq),
     unmarked: theirs.length - marked.length,
-    names,
+    names: namesOf(bands.flatMap((band) => band.members)),
   };
 }

@@ -1,6 +1,7 @@
 // Gives the API's answers from the data in a report, which has no server behind it.
 
 import { archiveFlow, withinPeriod } from "./archive-flow.js";
+import { LEADERS } from "./names.js";
 import { periodOf } from "./range.js";
 import { MATCH, matcherOf } from "./search.js";
 import { instant } from "./steps.js";
@@ -68,13 +69,21 @@ export function archiveSource(archive, name) {
   const feed = archive.feeds.find((each) => (each.feed ?? "") === name) ?? NO_FEED;
   const { steps, retention } = feed;
   const events = feed.events.toReversed();
-  const [names, shown] = [Object.fromEntries(feed.names), new Map(feed.names)];
-  const communities = feed.communities.map((packed) => ({ ...unpackCommunity(packed), names }));
+  const shown = new Map(feed.names);
+  /** @param {string[]} actors @returns {Names} */
+  const namesOf = (actors) => Object.fromEntries(actors.map((of) => [of, shown.get(of) ?? of]));
+  const communities = feed.communities.map(unpackCommunity);
+  const byId = d3.index(communities, (each) => each.community);
   const living = communities.filter(({ ended }) => ended === null).sort((a, b) => b.size - a.size);
-  const mentions = {
-    leaders: Object.fromEntries(communities.map((each) => [each.community, each.members])),
-    labels: Object.fromEntries(communities.map((each) => [each.community, each.label])),
-    names,
+  /** @param {(number | null)[]} ids @param {string[]} [actors] Others to name. @returns {Mentions} */
+  const mentions = (ids, actors = []) => {
+    const lives = [...new Set(ids)].flatMap((id) => byId.get(id ?? NaN) ?? []);
+    const leaders = lives.map((each) => each.members.slice(0, LEADERS));
+    return {
+      leaders: Object.fromEntries(lives.map((each, at) => [each.community, leaders[at]])),
+      labels: Object.fromEntries(lives.map((each) => [each.community, each.label])),
+      names: namesOf([...leaders.flat(), ...actors]),
+    };
   };
 
   /** It is built when first needed, since the overview does not. @type {Map<string, PackedMove[]> | undefined} */
@@ -86,11 +95,13 @@ export function archiveSource(archive, name) {
     const history = movesOf(actor).map(([time, community]) => ({ time, community }));
     return { ...member(actor), history };
   };
+  const visited = (/** @type {Actor} */ { history }) => history.map((move) => move.community);
+  const actorSummary = (/** @type {string} */ name) => {
+    const actor = actorNamed(name);
+    return { ...actor, ...mentions(visited(actor)) };
+  };
   const communityNumbered = (/** @type {string} */ id) =>
-    required(
-      communities.find(({ community }) => `${community}` === id),
-      `community ${id}`,
-    );
+    required(byId.get(/^\d+$/.test(id) ? Number(id) : NaN), `community ${id}`);
 
   return {
     status: async () => ({
@@ -104,14 +115,25 @@ export function archiveSource(archive, name) {
       unknown: null,
       retention,
     }),
-    flow: async (range) => archiveFlow(feed, communities, names, range),
-    communities: async (slice) => pageOf(living, slice),
+    flow: async (range) => archiveFlow(feed, communities, namesOf, range),
+    communities: async (slice) => {
+      const { total, items } = pageOf(living, slice);
+      return { total, items: items.map((each) => ({ ...each, names: namesOf(each.members) })) };
+    },
     community: async (id) => {
       const found = communityNumbered(id);
       const kin = (/** @type {"parent" | "heir"} */ tie) =>
         communities.flatMap((other) => (other[tie] === found.community ? other.community : []));
       const timeline = found.members.slice(0, TIMELINE_ROWS).map(actorNamed);
-      return { ...found, ...mentions, forks: kin("parent"), joiners: kin("heir"), timeline, steps };
+      const [forks, joiners] = [kin("parent"), kin("heir")];
+      const related = [
+        found.parent,
+        found.heir,
+        ...forks,
+        ...joiners,
+        ...timeline.flatMap(visited),
+      ];
+      return { ...found, ...mentions(related, found.members), forks, joiners, timeline, steps };
     },
     members: async (id, slice) => {
       const { community, members, ended } = communityNumbered(id);
@@ -131,11 +153,11 @@ export function archiveSource(archive, name) {
           a.rank - b.rank || a.actor.length - b.actor.length || d3.ascending(a.actor, b.actor),
       );
       const { total, items } = pageOf(found, slice);
-      return { total, items: items.map(({ actor }) => ({ ...actorNamed(actor), ...mentions })) };
+      return { total, items: items.map(({ actor }) => actorSummary(actor)) };
     },
     actor: async (actor) => {
-      const match = [actorNamed(actor)].find(({ history }) => history.length > 0);
-      return { ...required(match, `actor \`${actor}\``), ...mentions, steps };
+      const match = [actorSummary(actor)].find(({ history }) => history.length > 0);
+      return { ...required(match, `actor \`${actor}\``), steps };
     },
     events: async ({ type, community, actor, ...range }, slice) => {
       const isWithin = withinPeriod(periodOf(range));
