@@ -158,7 +158,7 @@ fn a_label_follows_a_lasting_change_of_subject() {
 
 #[test]
 fn a_lone_community_has_words_and_no_grammar() {
-    let run = apart(1, |_, _, rng| title(&TOPICS[0], rng));
+    let run = apart(1, |_, _, rng| title(&TOPICS[0], rng) + ["", " in R"].choose(rng).unwrap());
     assert_eq!((run.communities.len(), words_of(&run, "0-0")), (1, TOPICS[0].into()));
 }
 

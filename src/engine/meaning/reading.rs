@@ -72,10 +72,10 @@ impl Reading {
             if !met.insert(post.thread) {
                 continue;
             }
-            let words = words(topic(&post.title));
+            let (words, ends_in_word) = words(topic(&post.title));
             threads += u32::from(!words.is_empty());
             for (behind, word) in words.into_iter().rev().enumerate() {
-                usages.entry(word).or_default().add(writer, threads, behind == 0);
+                usages.entry(word).or_default().add(writer, threads, behind == 0 && ends_in_word);
             }
         }
         // Both sorts are stable, so the more active writer and the newer post win a tie.

@@ -21,9 +21,9 @@ const LABEL_SHARE: f64 = 0.3;
 /// A word that no other community has is expected in this share of titles, which is about the least
 /// that a vocabulary shows.
 const RARE: f64 = 0.005;
-/// A word tells if it comes this many times as often as expected,
-const CONTRAST: f64 = 2.0;
-/// and with this log-likelihood ratio: twice in some 30 titles, or three times in 100.
+/// Any other is expected this many times as often as elsewhere, since habits of speech differ too.
+const CONTRAST: f64 = 1.5;
+/// A word tells if it beats that by this log-likelihood ratio: twice in some 30 titles, or three times in 100.
 const EVIDENCE: f64 = 3.0;
 /// Words of grammar are short, in any language,
 const GRAMMAR_LENGTH: usize = 5;
@@ -73,9 +73,9 @@ impl Background {
             length(word) <= GRAMMAR_LENGTH && usage.closes * GRAMMAR_CLOSES < usage.threads;
         let imagined = if is_grammar { GRAMMAR_THREADS } else { 0.0 };
         let rate = (elsewhere + imagined * seen / titles) / (others + imagined).max(1.0);
-        let expected = titles * (RARE + rate);
+        let expected = titles * (RARE + CONTRAST * rate);
         let is_topic = usage.is_shared || reading.threads < SHARED_FROM;
-        if is_topic && seen >= CONTRAST * expected {
+        if is_topic && seen > expected {
             seen * libm::log(seen / expected) - (seen - expected)
         } else {
             0.0
@@ -103,16 +103,16 @@ impl Choice {
         let is_named = |&&(channel, share): &&_| tenured(share, was_named(channel)) >= LABEL_SHARE;
         let named = channels.iter().take(2).take_while(is_named).count();
 
-        let in_label: Vec<_> = channels[..named].iter().map(|(of, _)| of.to_lowercase()).collect();
-        let pieces = || {
-            in_label
-                .iter()
-                .flat_map(|of| of.split(|c: char| !c.is_alphanumeric()).chain([of.as_str()]))
+        // `io-uring (io_uring, …)` would say one thing twice.
+        let in_label =
+            channels[..named].iter().map(|(of, _)| of.to_lowercase()).collect::<Vec<_>>();
+        let is_said = |word: &str| {
+            let said = in_label.iter().flat_map(|channel| pieces(channel));
+            pieces(word).all(|piece| said.clone().any(|of| are_akin(of, piece)))
         };
         let words =
             reading.words.iter().map(|(word, of)| (word, background.surprise(word, of, reading)));
-        let words =
-            words.filter(|(word, score)| *score > 0.0 && !pieces().any(|of| are_akin(of, word)));
+        let words = words.filter(|(word, score)| *score > 0.0 && !is_said(word));
         let words = rank(words.collect(), &self.theme.words, (WORDS, EVIDENCE), are_akin);
         let [channels, words] =
             [channels, words].map(|of| of.into_iter().map(|of| of.0.clone()).collect());
@@ -132,6 +132,10 @@ impl Choice {
             }
         }
     }
+}
+
+fn pieces(text: &str) -> impl Iterator<Item = &str> + Clone {
+    text.split(|c: char| !c.is_alphanumeric())
 }
 
 fn tenured(score: f64, holds_place: bool) -> f64 {

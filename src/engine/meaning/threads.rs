@@ -39,12 +39,8 @@ pub fn threads(event: &Event, profiles: &Profiles) -> Vec<Thread> {
             let by_turns = (0..SHOWN).flat_map(|at| sides.iter().filter_map(move |of| of.get(at)));
             by_turns.copied().collect()
         }
-        // The last conversations, of those who went if it was not all.
-        EventKind::Dissolve => best(&talks, |of| Some(all(of) > 1)),
-        EventKind::Shrink => best(&talks, |of| Some((of.carriers > 0, all(of) > 1))),
-        EventKind::Form | EventKind::Resume | EventKind::Grow => {
-            best(&talks, |of| Some((of.carriers, all(of))))
-        }
+        // What brought the carriers together, or had kept them so.
+        _ => best(&talks, |of| Some((of.carriers, all(of)))),
     };
     let text = |text: &Name| (!text.is_empty()).then(|| text.to_string());
     let thread = |post: &Post| Thread { title: text(&post.title), url: text(&post.url) };

@@ -38,14 +38,21 @@ fn after_mark(text: &str) -> Option<&str> {
     (end > 0 && !rest.starts_with([':', '/'])).then_some(rest)
 }
 
-/// The words of a topic in lower case, less numbers and single letters.
-pub fn words(topic: &str) -> SmallVec<Name, 12> {
+/// The words of a topic in lower case, less numbers and single letters, and whether it ends with
+/// the last of them. "Maps in R" does not.
+pub fn words(topic: &str) -> (SmallVec<Name, 12>, bool) {
     // Its dictionaries find the words of Chinese, Japanese, Thai, Lao, Khmer and Burmese.
     static SEGMENTER: LazyLock<WordSegmenterBorrowed<'_>> =
         LazyLock::new(|| WordSegmenter::new_dictionary(Default::default()));
-    let mut words = SmallVec::new();
-    let mut add =
-        |piece: &str| words.extend(is_word(piece).then(|| Name::from_str_to_lowercase(piece)));
+    let (mut words, mut ends_in_word) = (SmallVec::new(), false);
+    let mut add = |piece: &str| {
+        if is_word(piece) {
+            words.push(Name::from_str_to_lowercase(piece));
+            ends_in_word = true;
+        } else if piece.contains(char::is_alphanumeric) && length(piece) > 0 {
+            ends_in_word = false;
+        }
+    };
     if topic.is_ascii() {
         // Unicode's rules come to nearly this, at many times the cost.
         let pieces = topic.split(|c: char| !c.is_ascii_alphanumeric() && !JOINERS.contains(&c));
@@ -56,7 +63,7 @@ pub fn words(topic: &str) -> SmallVec<Name, 12> {
             add(&topic[std::mem::replace(&mut start, end)..end]);
         }
     }
-    words
+    (words, ends_in_word)
 }
 
 /// What may stand inside a word, as in `data.frame`, `io_uring` and `can't`.
