@@ -76,8 +76,14 @@ fn a_step_that_closed_late_is_in_the_next_digest_and_an_archive_in_none() {
 fn a_chat_gets_names_as_text_and_a_pager_gets_no_digest() {
     let view = View::new();
     let (time, label) = (at("2026-03-03"), Some("<!channel> *a* & `b`".into()));
-    let community =
-        Community { community: CommunityId(1), time, size: 9, label, ..Community::default() };
+    let community = Community {
+        community: CommunityId(1),
+        time,
+        since: time,
+        size: 9,
+        label,
+        ..Community::default()
+    };
     view.apply([Output::Community(community.into())]);
     close(&view, "2026-03-02");
     let (feed, end) = (view.feed(None).unwrap(), at("2026-03-09"));
@@ -97,7 +103,7 @@ fn a_chat_gets_names_as_text_and_a_pager_gets_no_digest() {
     for words in [
         "*Digest, 2026-03-02 to 2026-03-08*",
         "The data run to 2026-03-02, 6 days before the end of this digest.",
-        "• `‹!channel› *a* &amp; 'b'` began: 9 members, 5 contacts.",
+        "• `‹!channel› *a* &amp; 'b'` began on 2026-03-02: 9 members, 5 contacts since.",
         "<https://page.example/#/digest/2026-03-02..2026-03-08|See the whole digest>",
     ] {
         assert!(text.contains(words), "{words} in {text}");

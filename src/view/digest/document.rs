@@ -150,7 +150,8 @@ fn literal(text: &str) -> String {
         let word = word.strip_suffix('.').unwrap_or(word);
         word.chars().all(|c| c.is_alphanumeric() || "-,'’()…".contains(c))
     };
-    if text.starts_with(char::is_alphabetic) && text.split(' ').all(is_word) {
+    let is_number = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    if is_number || text.starts_with(char::is_alphabetic) && text.split(' ').all(is_word) {
         text.into()
     } else {
         format!("`{}`", if text.is_empty() { " ".into() } else { text.replace('`', "'") })

@@ -79,9 +79,13 @@ pub struct Standing {
     pub size_before: u32,
     /// Its members at the end.
     pub size: u32,
-    /// The community that it came out of, if it began in the range.
+    /// When it began, if that was in the range.
+    pub began: Option<Timestamp>,
+    /// The community that it then came out of, if any.
     pub parent: Option<CommunityId>,
-    /// The community that it joined, if it ended in the range.
+    /// When it ended, if that was in the range.
+    pub ended: Option<Timestamp>,
+    /// The community that it then joined, if any.
     pub heir: Option<CommunityId>,
     /// Its contacts.
     #[serde(flatten)]
@@ -176,13 +180,17 @@ fn standings(history: &History, gauge: &Gauge, from: Timestamp, to: Timestamp) -
     let mut turnover = people::turnover(history, from, to);
     let standing = |(community, life): (CommunityId, &Life)| {
         let [size_before, size] = [from, to].map(|time| history.size_at(community, time));
+        let began = Some(life.since).filter(|&time| size_before == 0 && time > from);
+        let ended = life.ended().filter(|&time| size == 0 && time <= to);
         let is_throughout = size_before > 0 && size > 0;
         (size_before > 0 || size > 0).then(|| Standing {
             community,
             size_before,
             size,
-            parent: life.parent.filter(|_| size_before == 0 && life.since > from),
-            heir: life.heir().filter(|_| size == 0 && life.ended().is_some_and(|time| time <= to)),
+            began,
+            parent: began.and(life.parent),
+            ended,
+            heir: ended.and(life.heir()),
             activity: gauge.of(community, if is_throughout { life.since } else { Timestamp::MAX }),
             turnover: turnover.remove(&community).unwrap_or_default(),
         })

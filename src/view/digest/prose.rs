@@ -17,8 +17,10 @@ pub const WATCH_NOTE: &str = "These are not alerts. The evidence is building but
                               enough, and any of them may come to nothing.";
 /// How many of a group are named.
 const NAMES: usize = 3;
-/// How many of a community's exchanges with others are told.
+/// The most lines that say where a community's movers came from.
 const EXCHANGES: usize = 3;
+/// How many pairs of communities have their bridges told though none of those is new.
+const STANDING_PAIRS: usize = 3;
 
 impl Digest {
     /// In words, with at most `limit` entries in each list.
@@ -138,6 +140,11 @@ impl Digest {
                 None => format!("The sizes no longer count {people}."),
             });
         }
+        if self.activity.contacts > Some(0) {
+            note.then(
+                "A contact is an exchange between two members, however many messages it took.",
+            );
+        }
         let items = told.into_iter().take(limit).map(|(_, item)| item).collect();
         Section { title: "Communities", items, note }
     }
@@ -145,24 +152,28 @@ impl Digest {
     fn standing(&self, of: &Standing) -> Item {
         let title = |community| title(community, &self.titles);
         let mut line = Line(vec![title(of.community)]);
-        let members = count(
-            of.size.max(of.size_before * u32::from(of.size == 0)).into(),
-            "member",
-            "members",
-        );
-        match (of.size_before, of.size, of.parent, of.heir) {
-            (_, 0, _, Some(heir)) => {
-                line.say(" joined ").add(title(heir)).say(format!(". It had {members}"))
-            }
-            (_, 0, ..) => line.say(format!(" ended. It had {members}")),
-            (0, _, Some(parent), _) => {
-                line.say(" came out of ").add(title(parent)).say(format!(": {members}"))
-            }
-            (0, ..) => line.say(format!(" began: {members}")),
-            _ => line.say(format!(": {members}")),
+        let size = if of.size > 0 { of.size } else { of.size_before };
+        let members = count(size.into(), "member", "members");
+        let on = |time: Option<Timestamp>| {
+            time.map(|time| format!(" on {}", Edge::End(time))).unwrap_or_default()
         };
-        if of.size > 0 && of.activity.contacts.is_some() {
-            line.say(format!(", {}", activity(of.activity, false)));
+        if of.size == 0 {
+            match of.heir {
+                Some(heir) => line.say(" joined ").add(title(heir)),
+                None => line.say(" ended"),
+            };
+            line.say(format!("{}. It had {members} at the start", on(of.ended)));
+        } else {
+            match (of.size_before, of.parent) {
+                (0, Some(parent)) => line.say(" came out of ").add(title(parent)),
+                (0, None) => line.say(if of.began.is_some() { " began" } else { " is back" }),
+                _ => &mut line,
+            };
+            line.say(format!("{}: {members}", on(of.began)));
+            if of.activity.contacts.is_some() {
+                let since = if of.began.is_some() { " since" } else { "" };
+                line.say(format!(", {}{since}", activity(of.activity, false)));
+            }
         }
         line.say(".");
         Item { line, details: if of.size > 0 { self.turnover(of) } else { Vec::new() } }
@@ -178,17 +189,17 @@ impl Digest {
         };
         tell("New".into(), &turnover.newcomers);
         tell("Back".into(), &turnover.returners);
-        for Movers { community, people } in turnover.moved_in.iter().take(EXCHANGES) {
+        let all = &turnover.moved_in;
+        let (largest, others) =
+            all.split_at(if all.len() > EXCHANGES { EXCHANGES - 1 } else { all.len() });
+        for Movers { community, people } in largest {
             let mut line = Line::from("Moved from ");
             line.add(title(*community, &self.titles));
             tell(line, people);
         }
-        let others = turnover.moved_in.iter().skip(EXCHANGES).map(|movers| &movers.people);
-        let actors = others.clone().flat_map(|of| &of.actors).take(NAMES).cloned().collect();
-        tell(
-            "Moved from elsewhere".into(),
-            &People { count: others.map(|of| of.count).sum(), actors },
-        );
+        let count = others.iter().map(|of| of.people.count).sum();
+        let actors = others.iter().flat_map(|of| &of.people.actors).cloned().collect();
+        tell("Moved from elsewhere".into(), &People { count, actors });
         tell("Left".into(), &turnover.leavers);
         details
     }
@@ -207,8 +218,12 @@ impl Digest {
             }
             line.into()
         };
-        let items = self.bridges.iter().take(limit).map(item).collect();
-        Section { title: "Bridges", items, note: rest(self.bridges.len(), limit, "pair", "pairs") }
+        let is_told =
+            |(place, of): &(usize, &Bridging)| *place < STANDING_PAIRS || of.new.count > 0;
+        let told = self.bridges.iter().enumerate().filter(is_told).take(limit);
+        let items: Vec<_> = told.map(|(_, pair)| item(pair)).collect();
+        let note = rest(self.bridges.len(), items.len(), "pair", "pairs");
+        Section { title: "Bridges", items, note }
     }
 }
 
