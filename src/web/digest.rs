@@ -1,5 +1,5 @@
 //! The digest, the watch list and the bridges: their routes, and their part of a report.
-//! `assets/digest.d.ts` has the same shapes for the page.
+//! `assets/digest-types.d.ts` has the same shapes for the page.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -126,11 +126,14 @@ async fn bridges(
     let sides = [community, with].map(|side| side.map(CommunityId));
     let named = if sides.iter().all(Option::is_some) { MOST_BRIDGES } else { FEW_BRIDGES };
     of_feed(Params::of_feed(feed).feeds(&service)?, |_, history| {
-        let pairs = history.bridges(Timestamp::MAX).into_iter().filter_map(|mut pair| {
+        let is_meant = |pair: [CommunityId; 2]| {
+            sides.iter().flatten().all(|side| pair.contains(side))
+                && actor.as_ref().is_none_or(|actor| history.bridged(actor, pair, Timestamp::MAX))
+        };
+        let pairs = history.bridges(Timestamp::MAX, is_meant).into_iter().map(|mut pair| {
             pair.actors.retain(|of| actor.as_ref().is_none_or(|actor| of.person.actor == actor));
             pair.actors.truncate(named);
-            let is_meant = sides.iter().flatten().all(|side| pair.communities.contains(side));
-            (is_meant && !pair.actors.is_empty()).then_some(pair)
+            pair
         });
         let page = Page::new(offset, limit, pairs.enumerate(), |&(place, _)| place);
         page.answer(|(_, pair)| Pair::new(history, pair.clone()))
@@ -239,7 +242,7 @@ impl Packed {
                 digests.push(Saved { document, markdown, csv });
             }
         }
-        let pairs = history.bridges(Timestamp::MAX).into_iter();
+        let pairs = history.bridges(Timestamp::MAX, |_| true).into_iter();
         let bridges = pairs.map(|pair| Pair::new(history, pair)).collect();
         Self { watch: WatchList::new(history), bridges, digests }
     }

@@ -5,9 +5,10 @@ use crate::report::document::Document;
 /// The page, with each module after those that it imports.
 pub(super) fn document() -> Document {
     Document::new(
-        &[include_str!("assets/page.css")],
+        &[include_str!("assets/page.css"), include_str!("assets/digest.css")],
         &[
             include_str!("assets/route.js"),
+            include_str!("assets/digest-source.js"),
             include_str!("assets/live.js"),
             include_str!("assets/search.js"),
             include_str!("assets/names.js"),
@@ -21,6 +22,9 @@ pub(super) fn document() -> Document {
             include_str!("assets/flow-marks.js"),
             include_str!("assets/flow.js"),
             include_str!("assets/network.js"),
+            include_str!("assets/digest.js"),
+            include_str!("assets/watch.js"),
+            include_str!("assets/bridges.js"),
             include_str!("assets/event.js"),
             include_str!("assets/community.js"),
             include_str!("assets/actor.js"),

@@ -237,6 +237,11 @@ pub fn printable(name: &str) -> String {
     cut(name, NAME_LENGTH)
 }
 
+/// The same for a label or a title, which may be longer.
+pub fn phrase(text: &str) -> String {
+    cut(text, PHRASE_LENGTH)
+}
+
 fn cut(name: &str, length: usize) -> String {
     let steers = |c: char| {
         c.is_control()

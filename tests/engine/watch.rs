@@ -1,10 +1,12 @@
 //! The watch list, and each step's activity.
 
-use eddyline::engine::Settings;
-use eddyline::model::{EventKind, Output, Pulse};
-use eddyline::synth::Change;
+use std::collections::BTreeSet;
 
-use crate::harness::{Run, story};
+use eddyline::engine::Settings;
+use eddyline::model::{EventKind, Output, Pulse, Record};
+use eddyline::synth::{Change, Names};
+
+use crate::harness::{DAY, Run, story};
 
 fn pulses(run: &Run) -> impl Iterator<Item = &Pulse> {
     run.outputs.iter().filter_map(|output| match output {
@@ -46,4 +48,29 @@ fn activity_follows_a_communitys_contacts() {
         |pulse: &Pulse| pulse.activity.iter().any(|&(id, contacts)| id == gone && contacts > 5);
     let active: Vec<_> = pulses(&run).map(is_active).collect();
     assert_eq!(active[10..], [[true; 10], [false; 10]].concat());
+}
+
+#[test]
+fn only_those_who_leave_while_active_are_leavers() {
+    let mut run = Run::new(Settings::default());
+    for (step, mut records) in story(60, &[]).enumerate() {
+        let (time, host) = (records.last().unwrap().time, Names::Numbered.of(0).to_string());
+        let mut link =
+            |a: &str, b: &str| records.push(Record::link(a.to_owned(), time, b.to_owned()));
+        match step {
+            10..14 => ["silent", "one", "other"].iter().for_each(|guest| link(guest, &host)),
+            14.. => link("one", "other"),
+            _ => {}
+        }
+        run.push(records);
+    }
+    assert!(
+        ["silent", "one", "other"]
+            .iter()
+            .all(|&guest| { run.also.contains_key(guest) && !run.memberships.contains_key(guest) }),
+        "each has come and gone"
+    );
+    let leavers: BTreeSet<_> = pulses(&run).flat_map(|pulse| &pulse.leavers).collect();
+    assert_eq!(Vec::from_iter(leavers), ["one", "other"]);
+    assert!(pulses(&run).all(|pulse| pulse.time.seconds() - pulse.start.seconds() == DAY));
 }

@@ -175,3 +175,29 @@ fn watermarks_in_a_file_close_steps_whatever_the_order_of_its_rows() {
     assert_eq!(silent.summary().events[&EventKind::Dissolve], 5);
     Replay::daily(watermark(70) + &days.rev().collect::<String>()).assert_agrees_with(&silent);
 }
+
+#[test]
+fn the_digest_of_chosen_dates_accounts_for_every_member() {
+    let dates = |from, to| ["--step", "1d", "--digest-from", from, "--digest-to", to];
+    let replay = Replay::of(csv(&story(1)), &dates("2023-11-25", "2023-12-14")).succeeded();
+    let markdown = replay.file("digest.md");
+    assert!(markdown.starts_with("# Digest, 2023-11-25 to 2023-12-14\n"), "{markdown}");
+    assert!(
+        markdown.contains(" merged into ") && markdown.contains("(<report.html#/events/merge-")
+    );
+
+    let table = replay.file("digest.csv");
+    let rows = csv::Reader::from_reader(table.as_bytes()).into_deserialize();
+    let rows: Vec<std::collections::HashMap<String, String>> = rows.map(Result::unwrap).collect();
+    let sum = |row: usize, columns: &str| -> u32 {
+        columns.split(' ').map(|column| rows[row][column].parse::<u32>().unwrap()).sum()
+    };
+    assert_eq!((rows.len(), sum(0, "size"), sum(0, "moved_in")), (6, 24, 12));
+    assert_eq!(rows[0]["usual"], "", "what has merged has no past to compare with");
+    for row in 0..rows.len() {
+        let came = sum(row, "size_before newcomers returners moved_in");
+        assert_eq!(came, sum(row, "size moved_out leavers forgotten"));
+    }
+    let wrong = Replay::of("", &dates("2023-11-25", "soon"));
+    assert!(!wrong.process.status.success() && wrong.stderr().contains("`soon` is not a date"));
+}

@@ -3,8 +3,10 @@
 use eddyline::model::{CommunityId, EventKind, Membership, Output, Pulse, Share, Timestamp, Watch};
 use eddyline::view::digest::{Digest, Range};
 use eddyline::view::{MOST_STEPS, View};
+use eddyline::web::{Health, write_report};
 use serde_json::{Value, json};
 
+use crate::browser::Browser;
 use crate::server::Served;
 use crate::story::Story;
 
@@ -188,4 +190,54 @@ fn old_steps_are_taken_together_with_no_contact_lost_and_count_against_the_allow
     pass(&view, &mut story, 100, &[2, 1], &Pulse::default());
     assert!(view.export(None).len() < before / 2);
     assert_eq!(digest("", "").activity.contacts, Some(90));
+}
+
+#[test]
+fn the_page_and_a_report_show_the_digest_the_watch_list_and_bridges() {
+    let (view, mut story) = march();
+    let (served, dir) = (Served::new(&view), tempfile::tempdir().unwrap());
+    let report = dir.path().join("report.html");
+    let week = Range::parse("2026-03-25", "2026-03-31").unwrap();
+    write_report(&view, "march", &Health::default(), week, &report).unwrap();
+    let browser = Browser::start();
+    let visit = |choose: &dyn Fn(), ending: &str, format: &str| {
+        browser.see("[aria-label='Watch list']", "may be growing together");
+        browser.see("[aria-label='Watch list']", "These are not alerts.");
+        browser.click("a", "Read the digest");
+        choose();
+        browser.see("h1", "Digest, 2026-03-25 to 2026-03-31");
+        browser.see("[aria-label='Communities'] a", TRAP);
+        assert_eq!(browser.texts("main img").len(), 0);
+        browser.click("button", &format!("Save as {format}"));
+        let saved = browser.download(&format!("digest-2026-03-25-2026-03-31.{ending}"));
+        let saved = std::fs::read_to_string(saved).unwrap();
+
+        browser.click("[aria-label='Bridges'] a.actor", "Ana Ruiz");
+        browser.see("[aria-label='Also takes part in'] td", "40%");
+        browser.click("[aria-label='Also takes part in'] a", "Community 2");
+        browser.click("[aria-label='Bridges'] a", "2 actors");
+        browser.see("[aria-label='2 actors in both'] tr", "bo0Community 2 (bo0, bo1)25%");
+        saved
+    };
+
+    browser.open_file(&report);
+    assert!(visit(&|| (), "csv", "CSV").contains(",210,70,busier,"));
+    browser.open(format!("{}#/digest/", url::Url::from_file_path(&report).unwrap()));
+    browser.click("option", "2026-03-01 to 2026-03-31");
+    browser.see("h1", "Digest, 2026-03-01 to 2026-03-31");
+
+    browser.open(&served.url);
+    let choose = || {
+        browser.see("h1", "Digest, 2026-03-02 to 2026-03-31");
+        browser.evaluate("document.querySelector('.digest input').value = '2026-03-25'");
+        browser.click(".digest button", "Show");
+    };
+    let markdown = served.request(&format!("{WEEK}&format=markdown")).send().unwrap().text();
+    assert_eq!(visit(&choose, "md", "Markdown"), markdown.unwrap());
+
+    browser.open(format!("{}#/", served.url));
+    story.wait(1);
+    browser.see("[aria-label='Watch list']", "Not known");
+    pass(&view, &mut story, 1, &[], &Pulse::default());
+    browser.see("[aria-label='Watch list']", "no change is building up");
 }

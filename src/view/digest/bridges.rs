@@ -39,21 +39,26 @@ impl History {
         self.pulses.also(actor, Timestamp::MAX)
     }
 
-    /// Each pair of communities that had bridges at some time, those with the most first.
-    pub fn bridges(&self, time: Timestamp) -> Vec<Bridges> {
+    /// Each pair of communities that had bridges at some time, and `is_meant`. Those with the most
+    /// come first.
+    pub fn bridges(
+        &self,
+        time: Timestamp,
+        is_meant: impl Fn([CommunityId; 2]) -> bool,
+    ) -> Vec<Bridges> {
         let mut ranks = BTreeMap::<CommunityId, HashMap<&Name, usize>>::new();
         let mut pairs = BTreeMap::<_, Vec<_>>::new();
-        for (actor, also) in self.pulses.shares(time) {
+        for (actor, also) in self.pulses.shares(time).filter(|(_, also)| !also.is_empty()) {
             let Some(own) = self.place_at(actor, time) else { continue };
-            let members = self.community(own).map_or(&[][..], |life| &life.members);
-            let ranks = ranks.entry(own).or_insert_with(|| members.iter().zip(0..).collect());
-            let rank = ranks.get(actor).copied().unwrap_or(usize::MAX);
             for &Share { community: other, share } in also {
-                if other != own && self.size_at(other, time) > 0 {
-                    let bridge = Bridge { person: self.person(actor), community: own, share };
-                    let pair = pairs.entry([own.min(other), own.max(other)]).or_default();
-                    pair.push(((rank, actor), bridge));
+                let pair = [own.min(other), own.max(other)];
+                if other == own || !is_meant(pair) || self.size_at(other, time) == 0 {
+                    continue;
                 }
+                let rank = ranks.entry(own).or_insert_with(|| self.ranks(own)).get(actor);
+                let bridge = Bridge { person: self.person(actor), community: own, share };
+                let rank = (rank.copied().unwrap_or(usize::MAX), actor);
+                pairs.entry(pair).or_default().push((rank, bridge));
             }
         }
         let pair = |(communities, mut ranked): (_, Vec<((usize, &Name), Bridge)>)| {
@@ -67,9 +72,10 @@ impl History {
     }
 
     /// Whether an actor was in one of two communities, and took part in the other.
-    pub(super) fn bridged(&self, actor: &str, pair: [CommunityId; 2], time: Timestamp) -> bool {
-        let others = self.pulses.also(actor, time).iter().map(|share| share.community);
-        let all = others.chain(self.place_at(actor, time));
-        pair.iter().all(|&side| all.clone().any(|community| community == side))
+    pub fn bridged(&self, actor: &str, pair: [CommunityId; 2], time: Timestamp) -> bool {
+        let Some(own) = self.place_at(actor, time) else { return false };
+        let is_other =
+            |share: &Share| pair == [own, share.community] || pair == [share.community, own];
+        self.pulses.also(actor, time).iter().any(is_other)
     }
 }

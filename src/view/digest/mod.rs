@@ -27,7 +27,7 @@ pub use table::csv;
 
 use super::{History, Life, Move, Period};
 use crate::model::{CommunityId, Event, Name, Timestamp, Watch};
-use crate::wire::sentence::{printable, sentence};
+use crate::wire::sentence::{phrase, printable, sentence};
 
 /// How many members stand for a community that has no label.
 const LEADERS: usize = 2;
@@ -209,7 +209,7 @@ fn bridgings(history: &History, from: Timestamp, to: Timestamp) -> Vec<Bridging>
         bridges.actors.truncate(NAMED_BRIDGES);
         Bridging { bridges, new }
     };
-    history.bridges(to).into_iter().map(bridging).collect()
+    history.bridges(to, |_| true).into_iter().map(bridging).collect()
 }
 
 fn briefly<S: Serializer>(events: &[Arc<Event>], to: S) -> Result<S::Ok, S::Error> {
@@ -240,20 +240,26 @@ impl History {
         self.pulses.stretches().get(self.pulses.until(time).len()).map(|stretch| stretch.start)
     }
 
-    /// What to call these communities.
+    /// What to call these communities. Those that have the same label get their ids too.
     pub fn titles(&self, communities: impl IntoIterator<Item = CommunityId>) -> Titles {
         let title = |id| {
             let life = self.community(id)?;
             let leaders = life.members.iter().take(LEADERS);
             let leaders: Vec<_> = leaders.map(|of| printable(self.person(of).shown())).collect();
             let text = match &life.label {
-                Some(label) => printable(label),
+                Some(label) => phrase(label),
                 None if leaders.is_empty() => return None,
                 None => format!("Community {id} ({})", leaders.join(", ")),
             };
             Some((id, Title { label: life.label.clone(), text }))
         };
-        communities.into_iter().filter_map(title).collect()
+        let mut titles: Titles = communities.into_iter().filter_map(title).collect();
+        let mut uses = BTreeMap::<_, usize>::new();
+        titles.values().for_each(|title| *uses.entry(title.text.clone()).or_default() += 1);
+        for (id, title) in titles.iter_mut().filter(|(_, title)| uses[&title.text] > 1) {
+            title.text = format!("{} #{id}", title.text);
+        }
+        titles
     }
 
     /// How these actors are shown, where the input says so.
@@ -264,6 +270,14 @@ impl History {
 
     fn person(&self, actor: &Name) -> Person {
         Person { actor: actor.clone(), name: self.name(actor).cloned() }
+    }
+
+    /// The place of each of a community's listed members, the most active first.
+    fn ranks(&self, community: CommunityId) -> foldhash::HashMap<&Name, usize> {
+        self.community(community)
+            .into_iter()
+            .flat_map(|life| life.members.iter().zip(0..))
+            .collect()
     }
 
     fn size_at(&self, community: CommunityId, time: Timestamp) -> u32 {

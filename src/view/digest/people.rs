@@ -85,8 +85,7 @@ pub(super) fn turnover(
 
     let mut all = BTreeMap::<_, Turnover>::new();
     for (community, changes) in groups {
-        let members = history.community(community).map_or(&[][..], |life| &life.members);
-        let ranks: HashMap<&Name, usize> = members.iter().zip(0..).collect();
+        let ranks = history.ranks(community);
         for (change, actors) in changes {
             let people = foremost(history, actors, &ranks);
             let own = all.entry(community).or_default();

@@ -14,7 +14,7 @@ use crate::wire::sentence::{printable, sentence_with};
 
 /// What a reader must know of the watch list.
 pub const WATCH_NOTE: &str = "These are not alerts. The evidence is building but is not yet \
-                              enough, and any of them may come to nothing.";
+                              enough, and most such signs come to nothing.";
 /// How many of a group are named.
 const NAMES: usize = 3;
 /// The most lines that say where a community's movers came from.
@@ -239,7 +239,9 @@ pub fn watch_line(entry: &Watch, titles: &Titles, names: &BTreeMap<Name, Name>) 
     series(&mut line, communities, entry.communities.len()).say(match entry.kind {
         EventKind::Merge => " may be growing together",
         EventKind::Split => " may be coming apart",
-        _ => " may be falling silent",
+        EventKind::Dissolve => " may be falling silent",
+        EventKind::Form => " may be a new group that is taking shape",
+        EventKind::Grow | EventKind::Shrink | EventKind::Resume => " may be changing",
     });
     if !entry.members.is_empty() {
         let person =

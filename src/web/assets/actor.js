@@ -5,6 +5,7 @@ import { distinctPaints } from "../../report/assets/paint.js";
 import { figurePanel, panel } from "../../report/assets/panel.js";
 import { plainTable } from "../../report/assets/table.js";
 import { formatTime } from "../../report/assets/text.js";
+import { alsoPanel } from "./bridges.js";
 import { mentioned } from "./names.js";
 import { communityLink, eventsPanel, viewTitle } from "./parts.js";
 import { linkTo } from "./route.js";
@@ -37,7 +38,11 @@ function showActor(detail) {
 
 /** @param {Source} source @param {string} actor */
 export function actorView(source, actor) {
-  return [slot(() => source.actor(actor), showActor), eventsPanel(source, { actor })];
+  return [
+    slot(() => source.actor(actor), showActor),
+    alsoPanel(source, actor),
+    eventsPanel(source, { actor }),
+  ];
 }
 
 /** @param {Source} source @param {string} text */

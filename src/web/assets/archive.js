@@ -1,6 +1,7 @@
 // Gives the API's answers from the data in a report, which has no server behind it.
 
 import { archiveFlow, withinPeriod } from "./archive-flow.js";
+import { packedDigests } from "./digest-source.js";
 import { LEADERS } from "./names.js";
 import { periodOf } from "./range.js";
 import { MATCH, matcherOf } from "./search.js";
@@ -104,6 +105,7 @@ export function archiveSource(archive, name) {
     required(byId.get(/^\d+$/.test(id) ? Number(id) : NaN), `community ${id}`);
 
   return {
+    ...packedDigests(feed.digests),
     status: async () => ({
       health: archive.health,
       revision: 0,

@@ -6,6 +6,7 @@ import { distinctPaints, paintOf } from "../../report/assets/paint.js";
 import { figurePanel, panel, tiles } from "../../report/assets/panel.js";
 import { termList } from "../../report/assets/terms.js";
 import { formatNumber, formatTime } from "../../report/assets/text.js";
+import { bridgesPanel } from "./bridges.js";
 import { leadersOf, mentioned } from "./names.js";
 import { actorLink, communityLink, eventsPanel, swatch, viewTitle } from "./parts.js";
 import { pagedSlot, slot } from "./slot.js";
@@ -139,6 +140,7 @@ export function communityView(source, id) {
     slot(() => source.community(id), showCommunity),
     /^\d{1,15}$/.test(id) && [
       eventsPanel(source, { community: Number(id) }),
+      bridgesPanel(source, Number(id)),
       membersPanel(source, id),
     ],
   ];

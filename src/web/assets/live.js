@@ -1,5 +1,7 @@
 // The service, as the page reaches it.
 
+import { liveDigests } from "./digest-source.js";
+
 /** The service sends its status every second, so this long a silence is a lost connection. */
 const SILENCE_MS = 6000;
 const RETRY_MS = 1000;
@@ -33,7 +35,8 @@ async function ask(url, patience = 30_000) {
     if (answer?.status === 401) return answer;
     throw new Error("the service cannot be reached");
   });
-  if (response.ok) return response.json();
+  const isText = /^text\/(markdown|csv)/.test(response.headers.get("content-type") ?? "");
+  if (response.ok) return isText ? response.text() : response.json();
   if (response.status === 401) {
     throw new Refusal(
       "the service no longer accepts this token; reload the page to give the new one",
@@ -52,6 +55,7 @@ export function liveSource(feed) {
   /** @param {string} path @param {Record<string, unknown>} [params] */
   const get = (path, params = {}) => ask(apiUrl(path, { ...params, feed }));
   return {
+    ...liveDigests(get),
     status: () => get("status"),
     flow: (range) => get("flow", range),
     communities: (slice) => get("communities", slice),

@@ -4,7 +4,9 @@ import { embedded, html, refill } from "../../report/assets/dom.js";
 import { topBar } from "../../report/assets/panel.js";
 import { actorView, searchView } from "./actor.js";
 import { archiveSource } from "./archive.js";
+import { bridgesView } from "./bridges.js";
 import { communityView } from "./community.js";
+import { digestView } from "./digest.js";
 import { eventView } from "./event.js";
 import { alertBanner, connectionLight, retentionNote, showCondition } from "./health.js";
 import { showDisconnected, showHealth, showReportLight, showTotals } from "./health.js";
@@ -24,6 +26,8 @@ const VIEWS = new Map(
     communities: communityView,
     actors: actorView,
     search: searchView,
+    digest: digestView,
+    bridges: bridgesView,
   }),
 );
 

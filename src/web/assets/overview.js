@@ -12,6 +12,7 @@ import { GLYPHS, communityLink, eventList } from "./parts.js";
 import { chosenRange, rangePicker } from "./range.js";
 import { choice, choose } from "./route.js";
 import { pagedSlot, refreshSlots, slot } from "./slot.js";
+import { watchPanel } from "./watch.js";
 
 const FLOW_KEY =
   "A band is as wide as its community, and pale since its members last had contact. One that " +
@@ -121,6 +122,6 @@ export function overview(source, live) {
     { class: "overview" },
     html("h1", { class: "unseen" }, "Overview"),
     html("div", { class: "stack" }, totalsRow, chart, communitiesPanel(source)),
-    html("div", { class: "stack" }, healthRow, events.element),
+    html("div", { class: "stack" }, healthRow, watchPanel(source), events.element),
   );
 }

@@ -12,7 +12,7 @@ export function currentRoute() {
 }
 
 /**
- * @param {"" | "events" | "communities" | "actors" | "search"} view
+ * @param {"" | "events" | "communities" | "actors" | "search" | "digest" | "bridges"} view
  * @param {string | number} [subject] @param {string | null} [feed] By default, the present one.
  */
 export function linkTo(view, subject = "", feed = currentRoute().feed) {

@@ -171,7 +171,7 @@ type Slice = { offset: number; limit: number };
 type EventFilter = Partial<DateRange> & { type?: EventKind[]; community?: number; actor?: string };
 
 /** One feed's answers, from the API or from an archive. What is not there is an error. */
-interface Source {
+interface Source extends DigestSource {
   status(): Promise<Status>;
   flow(range: DateRange): Promise<Flow>;
   communities(slice: Slice): Promise<Page<Summary>>;
@@ -187,6 +187,7 @@ type PackedState = [time: number, size: number, na: number, sc: number | null, h
 type PackedMove = [time: number, community: number | null];
 
 interface PackedFeed {
+  digests?: PackedDigests;
   feed: string | null;
   steps: number[];
   retention: Retention;
