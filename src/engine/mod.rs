@@ -9,6 +9,7 @@ mod describe;
 mod detect;
 mod evidence;
 mod graph;
+mod leavers;
 pub mod links;
 mod meaning;
 mod memory;

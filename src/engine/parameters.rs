@@ -202,6 +202,13 @@ pub const WATCH: f64 = 0.25;
 pub const WATCH_MERGE: f64 = MERGE[0].midpoint(MERGE[1]);
 /// It stays for so many days after it was last seen, since a quiet community is seldom tested.
 pub const WATCH_DAYS: f64 = 30.0;
+
+/// A month, for the next two. It is at least a step.
+pub const MONTH_DAYS: f64 = 30.0;
+/// A regular has had links in so many of so many months, which no one thread would bring about.
+pub const REGULAR_MONTHS: [u32; 2] = [5, 6];
+/// One has gone quiet after so many months with none, which is longer than a summer's break.
+pub const QUIET_MONTHS: u32 = 3;
 /// An actor's other communities go by its links of so many days. A year evens out the seasons.
 pub const ALSO_DAYS: f64 = 365.0;
 /// The share of those that makes a community one of its own, and the share under which it stops.

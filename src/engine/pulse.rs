@@ -6,7 +6,7 @@ use super::detect::Sign;
 use super::graph::Step;
 use super::parameters::WATCH_DAYS;
 use super::{Engine, describe};
-use crate::model::{CommunityId, EventKind, Name, Output, Pulse, Timestamp, Watch};
+use crate::model::{CommunityId, EventKind, Output, Pulse, Timestamp, Watch};
 
 /// How many of those who would split off are named.
 const LEAVERS: usize = 5;
@@ -31,24 +31,8 @@ impl Engine {
         watch.sort_by(|a, b| b.progress.total_cmp(&a.progress));
         let (feed, activity) = (self.feed.clone(), activity.collect());
         let start = self.settings.step.start(self.network.graph.timeline.period(now));
-        let leavers = self.leavers();
-        Output::Pulse(Box::new(Pulse { feed, start, time, activity, watch, leavers }))
-    }
-
-    /// The actors who are about to be published as in no community, and were seen within the window.
-    fn leavers(&self) -> Vec<Name> {
-        let Self { network, register, settings, .. } = self;
-        let lately = network.graph.timeline.newest(settings.window);
-        let is_leaving = |&&actor: &&_| {
-            register.label(actor).is_some()
-                && register.get(network.partition.of(actor)).is_none()
-                && network.graph.actors[actor].seen >= lately
-        };
-        let actors = network.partition.moved.iter().filter(is_leaving);
-        let mut names: Vec<_> = actors.map(|&id| network.graph.actors[id].name.clone()).collect();
-        names.sort_unstable();
-        names.dedup();
-        names
+        let (leavers, gone_quiet) = (self.leavers(), self.gone_quiet());
+        Output::Pulse(Box::new(Pulse { feed, start, time, activity, watch, leavers, gone_quiet }))
     }
 
     fn watch(&mut self, sign: Sign, time: Timestamp) {

@@ -20,6 +20,8 @@ pub struct Pulse {
     /// Those who left for no community though they were seen within the window. Any others who
     /// left had long been silent.
     pub leavers: Vec<Name>,
+    /// Regulars whose silence has just become long. They are still members.
+    pub gone_quiet: Vec<Name>,
 }
 
 /// A change whose evidence is building, and is not yet enough for an event.
@@ -44,7 +46,8 @@ impl Pulse {
     /// Roughly the bytes that it takes.
     pub fn bytes(&self) -> u64 {
         let lists = size_of::<Self>() + size_of_val(&*self.activity) + size_of_val(&*self.watch);
-        let names = self.watch.iter().map(|watch| &watch.members).chain([&self.leavers]);
+        let names =
+            self.watch.iter().map(|watch| &watch.members).chain([&self.leavers, &self.gone_quiet]);
         lists as u64 + names.map(|names| name_bytes(names)).sum::<u64>()
     }
 }

@@ -35,6 +35,8 @@ pub(super) struct Course {
     pub watch: Vec<Watch>,
     /// Those who left for no community, other than by being forgotten.
     pub leavers: Vec<Name>,
+    /// The regulars whose silence became long.
+    pub gone_quiet: Vec<Name>,
 }
 
 /// An actor's other communities from some time on.
@@ -53,19 +55,20 @@ impl Stretch {
                 *sums.entry(community).or_default() += contacts;
             }
             course.leavers.extend(later.leavers);
-            course.leavers.sort_unstable();
-            course.leavers.dedup();
+            course.gone_quiet.extend(later.gone_quiet);
             Course { activity: sums.into_iter().collect(), watch: later.watch, ..course }
         });
     }
 
     fn bytes(&self) -> u64 {
-        let course = self.course.as_ref().map_or(0, |Course { activity, watch, leavers }| {
-            let members: u64 = watch.iter().map(|entry| name_bytes(&entry.members)).sum();
-            (size_of_val(&**activity) + size_of_val(&**watch)) as u64
-                + members
-                + name_bytes(leavers)
-        });
+        let course =
+            self.course.as_ref().map_or(0, |Course { activity, watch, leavers, gone_quiet }| {
+                let members: u64 = watch.iter().map(|entry| name_bytes(&entry.members)).sum();
+                (size_of_val(&**activity) + size_of_val(&**watch)) as u64
+                    + members
+                    + name_bytes(leavers)
+                    + name_bytes(gone_quiet)
+            });
         size_of::<Self>() as u64 + course
     }
 }
@@ -84,8 +87,12 @@ impl Pulses {
         match output {
             Output::Pulse(pulse) if Some(pulse.time) > closed => {
                 let activity = pulse.activity.iter().map(|&(id, count)| (id, count.into()));
-                let (watch, leavers) = (pulse.watch.clone(), pulse.leavers.clone());
-                let course = Some(Course { activity: activity.collect(), watch, leavers });
+                let course = Some(Course {
+                    activity: activity.collect(),
+                    watch: pulse.watch.clone(),
+                    leavers: pulse.leavers.clone(),
+                    gone_quiet: pulse.gone_quiet.clone(),
+                });
                 self.stretches.push(Stretch { start: pulse.start, end: pulse.time, course });
             }
             &Output::StepClosed { time, .. } if Some(time) > closed => {

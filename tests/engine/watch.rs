@@ -1,12 +1,12 @@
 //! The watch list, and each step's activity.
 
-use std::collections::BTreeSet;
-
 use eddyline::engine::Settings;
 use eddyline::model::{EventKind, Output, Pulse, Record};
-use eddyline::synth::{Change, Names};
+use eddyline::synth::Change;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
 
-use crate::harness::{DAY, Run, story};
+use crate::harness::{DAY, Run, clique, day, mingled, story};
 
 fn pulses(run: &Run) -> impl Iterator<Item = &Pulse> {
     run.outputs.iter().filter_map(|output| match output {
@@ -52,25 +52,46 @@ fn activity_follows_a_communitys_contacts() {
 
 #[test]
 fn only_those_who_leave_while_active_are_leavers() {
+    let guests = |number| match number {
+        8..10 => vec![["y", "x"]],
+        10..12 => vec![["y", "x"], ["silent", "a0"], ["active", "a0"]],
+        12.. => vec![["y", "x"], ["active", "x"], ["active", "y"]],
+        _ => Vec::new(),
+    };
+    let run = Run::of((0..30).flat_map(|number| {
+        let groups = ["a", "b"].into_iter().flat_map(|name| clique(name, 20, day(number)));
+        let guests = guests(number).into_iter().map(|[a, b]| Record::link(a, day(number), b));
+        mingled(groups.chain(guests))
+    }));
+    for guest in ["silent", "active"] {
+        assert!(run.also.contains_key(guest) && !run.memberships.contains_key(guest), "{guest}");
+    }
+    assert_eq!(Vec::from_iter(pulses(&run).flat_map(|pulse| &pulse.leavers)), ["active"]);
+    assert!(pulses(&run).all(|pulse| pulse.time.seconds() - pulse.start.seconds() == DAY));
+}
+
+#[test]
+fn a_regular_who_goes_quiet_is_told_of_once_and_a_visitor_never() {
+    // A link a day is so few that the community remembers them all.
     let mut run = Run::new(Settings::default());
-    for (step, mut records) in story(60, &[]).enumerate() {
-        let (time, host) = (records.last().unwrap().time, Names::Numbered.of(0).to_string());
-        let mut link =
-            |a: &str, b: &str| records.push(Record::link(a.to_owned(), time, b.to_owned()));
-        match step {
-            10..14 => ["silent", "one", "other"].iter().for_each(|guest| link(guest, &host)),
-            14.. => link("one", "other"),
-            _ => {}
-        }
+    let mut rng = Pcg64::seed_from_u64(1);
+    for number in 0..400 {
+        let mut link = |source: String, group: &str| {
+            Record::link(source, day(number), format!("{group}{}", rng.random_range(0..10)))
+        };
+        let mut records =
+            Vec::from(["a", "b"].map(|group| link(format!("{group}{}", number % 10), group)));
+        let guests = [
+            ("regular", number <= 240 && number % 10 == 0),
+            ("visitor", (225..=240).contains(&number)),
+        ];
+        records
+            .extend(guests.iter().filter(|guest| guest.1).map(|guest| link(guest.0.into(), "a")));
         run.push(records);
     }
-    assert!(
-        ["silent", "one", "other"]
-            .iter()
-            .all(|&guest| { run.also.contains_key(guest) && !run.memberships.contains_key(guest) }),
-        "each has come and gone"
-    );
-    let leavers: BTreeSet<_> = pulses(&run).flat_map(|pulse| &pulse.leavers).collect();
-    assert_eq!(Vec::from_iter(leavers), ["one", "other"]);
-    assert!(pulses(&run).all(|pulse| pulse.time.seconds() - pulse.start.seconds() == DAY));
+    assert!(run.memberships.contains_key("visitor"));
+    let told = pulses(&run).filter(|pulse| !pulse.gone_quiet.is_empty());
+    let [pulse] = told.collect::<Vec<_>>()[..] else { panic!("it is not told once") };
+    assert_eq!(pulse.gone_quiet, ["regular"]);
+    assert!((day(330)..day(340)).contains(&pulse.time));
 }

@@ -61,7 +61,11 @@ fn march() -> (View, Story) {
         &mut story,
         1,
         &contacts,
-        &Pulse { leavers: vec!["ana10".into()], ..Pulse::default() },
+        &Pulse {
+            leavers: vec!["ana10".into()],
+            gone_quiet: vec!["bo3".into()],
+            ..Pulse::default()
+        },
     );
     story.place("ana2", Some(1));
     story.dissolve(3);
@@ -147,6 +151,7 @@ fn saved_digests_keep_text_as_text_and_are_short_when_nothing_happened() {
         "- Community 1 (ana0, Ana Ruiz): 12 members, 210 contacts, up from the usual 70.\n",
         &format!("  - New: `{}`.\n", TRAP.replace('`', "'")),
         "  - Left: ana10.\n",
+        "  - Regulars who have gone quiet: bo3.\n",
         "These are not alerts.",
         &format!("[See the evidence](<{}#/events/e%2F4>)", served.url),
     ] {

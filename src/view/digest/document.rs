@@ -148,7 +148,7 @@ impl Document {
 fn literal(text: &str) -> String {
     let is_word = |word: &str| {
         let word = word.strip_suffix('.').unwrap_or(word);
-        word.chars().all(|c| c.is_alphanumeric() || "-,'’()…".contains(c))
+        word == "+" || word.chars().all(|c| c.is_alphanumeric() || "-,'’()…".contains(c))
     };
     let is_number = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     if is_number || text.starts_with(char::is_alphabetic) && text.split(' ').all(is_word) {

@@ -39,6 +39,8 @@ pub struct Turnover {
     pub newcomers: People,
     /// Members who had, though not at the start.
     pub returners: People,
+    /// Members who were regulars, and have gone three months with no link. They still count.
+    pub gone_quiet: People,
     /// Those who left for no community, though their links are remembered.
     pub leavers: People,
     /// How many more are in none now: mostly, those whose last link is too old to be remembered.
@@ -54,6 +56,7 @@ enum Change {
     New,
     Back,
     From(CommunityId),
+    Quiet,
     Left,
     Forgotten,
 }
@@ -66,7 +69,8 @@ pub(super) fn turnover(
 ) -> BTreeMap<CommunityId, Turnover> {
     let stretches = &history.pulses.until(to)[history.pulses.until(from).len()..];
     let courses = stretches.iter().filter_map(|stretch| stretch.course.as_ref());
-    let leavers: HashSet<&Name> = courses.flat_map(|course| &course.leavers).collect();
+    let leavers: HashSet<&Name> = courses.clone().flat_map(|course| &course.leavers).collect();
+    let quiet: HashSet<&Name> = courses.flat_map(|course| &course.gone_quiet).collect();
 
     let mut groups = BTreeMap::<_, BTreeMap<_, Vec<&Name>>>::new();
     for (actor, moves) in history.actors() {
@@ -83,6 +87,12 @@ pub(super) fn turnover(
         groups.entry(community).or_default().entry(change).or_default().push(actor);
     }
 
+    for actor in quiet {
+        if let Some(community) = history.place_at(actor, to) {
+            groups.entry(community).or_default().entry(Change::Quiet).or_default().push(actor);
+        }
+    }
+
     let mut all = BTreeMap::<_, Turnover>::new();
     for (community, changes) in groups {
         let ranks = history.ranks(community);
@@ -92,6 +102,7 @@ pub(super) fn turnover(
             match change {
                 Change::New => own.newcomers = people,
                 Change::Back => own.returners = people,
+                Change::Quiet => own.gone_quiet = people,
                 Change::Left => own.leavers = people,
                 Change::Forgotten => own.forgotten = people.count,
                 Change::From(other) => {

@@ -200,6 +200,7 @@ impl Digest {
         let count = others.iter().map(|of| of.people.count).sum();
         let actors = others.iter().flat_map(|of| &of.people.actors).cloned().collect();
         tell("Moved from elsewhere".into(), &People { count, actors });
+        tell("Regulars who have gone quiet".into(), &turnover.gone_quiet);
         tell("Left".into(), &turnover.leavers);
         details
     }

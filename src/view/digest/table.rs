@@ -10,8 +10,8 @@ use crate::wire::is_formula;
 use crate::wire::sentence::printable;
 
 const HEADER: &str = "feed,from,to,community,title,size_before,size,contacts,usual,trend,\
-    newcomers,returners,moved_in,moved_out,leavers,forgotten,bridges,events,watch,\
-    newcomer_names,returner_names,moved_in_names,leaver_names,bridge_names\n";
+    newcomers,returners,moved_in,moved_out,leavers,forgotten,gone_quiet,bridges,events,watch,\
+    newcomer_names,returner_names,moved_in_names,leaver_names,gone_quiet_names,bridge_names\n";
 /// How many actors a cell names.
 const NAMED: usize = 10;
 
@@ -65,7 +65,7 @@ fn mentions(digest: &Digest) -> BTreeMap<CommunityId, Mentions<'_>> {
     all
 }
 
-fn row(digest: &Digest, of: &Standing, mentions: Mentions) -> [String; 24] {
+fn row(digest: &Digest, of: &Standing, mentions: Mentions) -> [String; 26] {
     let Standing { activity, turnover, .. } = of;
     let movers = |all: &[Movers]| all.iter().map(|movers| movers.people.count).sum::<usize>();
     [
@@ -85,6 +85,7 @@ fn row(digest: &Digest, of: &Standing, mentions: Mentions) -> [String; 24] {
         movers(&turnover.moved_out).to_string(),
         turnover.leavers.count.to_string(),
         turnover.forgotten.to_string(),
+        turnover.gone_quiet.count.to_string(),
         mentions.bridges.to_string(),
         mentions.events.join(" "),
         mentions.watch.join(" "),
@@ -92,6 +93,7 @@ fn row(digest: &Digest, of: &Standing, mentions: Mentions) -> [String; 24] {
         names(&turnover.returners.actors),
         names(turnover.moved_in.iter().flat_map(|movers| &movers.people.actors)),
         names(&turnover.leavers.actors),
+        names(&turnover.gone_quiet.actors),
         names(mentions.bridge_names),
     ]
 }
