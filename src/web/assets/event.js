@@ -25,7 +25,7 @@ function meter(share, paint) {
 }
 
 /** @param {Told} event @param {(community: number) => Paint} paint */
-function partsPanel({ before, after, names }, paint) {
+function partsPanel({ type, before, after, names }, paint) {
   const largest = d3.max([...before, ...after], (part) => part.size) || 1;
   const card = (/** @type {Part} */ part) => {
     const { community, size } = part;
@@ -48,7 +48,10 @@ function partsPanel({ before, after, names }, paint) {
     return html("div", { class: "side" }, html("h3", {}, title), cards);
   };
   const sides = [side("Before", before), icon("M2 8h12M9 3l5 5-5 5"), side("After", after)];
-  return panel("Communities", html("div", { class: "sides" }, sides), { wide: true });
+  const caption =
+    (type === "grow" || type === "shrink") &&
+    "Before is its size at its last event, or when it had settled. That may be long ago, and the chart shows the sizes since.";
+  return panel("Communities", html("div", { class: "sides" }, sides), { wide: true, caption });
 }
 
 /** @param {Told} event */

@@ -130,9 +130,9 @@ function bandMark(lane, geometry, columns) {
 /**
  * The name of a band that has ended: inside it if there is room, and otherwise beside it.
  * @param {Lane} lane @param {boolean} below Keeps it clear of a bend that goes up.
- * @param {Geometry} geometry
+ * @param {Brief[]} events Its own, whose marks must not hide the name. @param {Geometry} geometry
  */
-function epitaph(lane, below, { x, thickness, right, bend, names }) {
+function epitaph(lane, below, events, { x, thickness, right, bend, names, columnOf }) {
   const name = laneName(lane, names);
   /** @param {number} left @param {number} length */
   const placed = (left, length) => {
@@ -145,7 +145,8 @@ function epitaph(lane, below, { x, thickness, right, bend, names }) {
   const start = x(levelPart(lane, [lane.first, lane.last], bend)[0]);
   const straight = x(lane.last - bend) - start;
   const inside = placed(start + 4, straight);
-  if (straight > 80 && Math.min(...inside.under) >= 16) return { ...inside, dy: 0 };
+  const isHidden = events.some(({ time }) => x(columnOf(time)) < start + EPITAPH);
+  if (!isHidden && straight > 80 && Math.min(...inside.under) >= 16) return { ...inside, dy: 0 };
   const length = Math.min(EPITAPH, Math.max(48, right / 4), textWidth(name));
   const beside = placed(Math.max(10, Math.min(start, right - length)), length);
   return { ...beside, dy: (below ? 1 : -1) * (Math.max(0, ...beside.under) / 2 + 9) };
@@ -190,7 +191,7 @@ export function drawFlow(flow, zoom) {
     const epitaphs = new Map(
       lanes
         .filter((lane) => lane.last < final)
-        .map((lane) => [lane, epitaph(lane, leansUp(lane), geometry)]),
+        .map((lane) => [lane, epitaph(lane, leansUp(lane), events.get(lane) ?? [], geometry)]),
     );
     const notes = new Map(
       lanes.map((lane) => {

@@ -46,6 +46,7 @@ function flowPanel(flow, live, zoom) {
       `These are ${bands.length} of ${formatNumber(total)}: the latest to change, and the largest. `,
     stride > 1 && `A column stands for ${stride} steps. `,
     unmarked > 0 && `There is no room to mark ${plural(unmarked, "more event")}. `,
+    chosenRange().to && "Each community has its latest name. ",
     FLOW_KEY,
     html("span", { class: "on-screen" }, " Drag across the chart to zoom."),
   ];
