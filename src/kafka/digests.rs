@@ -5,6 +5,7 @@
 //! on the partitions of the state topic, so they need no topic of their own and outlast a reset.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -218,12 +219,14 @@ impl Courier {
         let Self { dispatcher, schedule, marks, holdings, known, .. } = self;
         let wanted = holding.feeds.iter().filter(|feed| dispatcher.wants_digest_of(feed.name()));
         let feeds: BTreeMap<_, _> = wanted.map(|feed| (Mark::key(feed.name()), feed)).collect();
-        if !known.contains_key(&shard) {
-            let first = || schedule.first_mark(dispatcher.created().into());
-            let mark = marks.load()?.remove(&shard).unwrap_or_else(first);
-            known.insert(shard, Progress { since: holding.since, mark, saved: None });
-        }
-        let own = known.get_mut(&shard).expect("it has just been loaded");
+        let own = match known.entry(shard) {
+            Entry::Occupied(own) => own.into_mut(),
+            Entry::Vacant(place) => {
+                let first = || schedule.first_mark(dispatcher.created().into());
+                let mark = marks.load()?.remove(&shard).unwrap_or_else(first);
+                place.insert(Progress { since: holding.since, mark, saved: None })
+            }
+        };
         own.mark.has_feeds = !feeds.is_empty();
         own.save(shard, marks)?;
         let Some(end) = schedule.due(&own.mark, holding.since, now()) else { return Ok(()) };
