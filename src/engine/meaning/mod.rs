@@ -29,7 +29,8 @@ use crate::model::{CommunityId, Event, Name, Output, Theme};
 const NAMED: usize = 32;
 /// A community is read again after this many steps at first, and then this many times as many,
 const PATIENCE: u32 = 4;
-/// up to this many steps, or the days of a quarter if those are fewer.
+/// up to this many steps, or the days of a quarter if those are fewer. An ample reading lasts so
+/// long from the start.
 const LONGEST_WAIT: u32 = 64;
 const LONGEST_WAIT_DAYS: f64 = 90.0;
 /// Old posts are forgotten once in this many steps.
@@ -131,7 +132,8 @@ impl Engine {
             let known = self.meaning.labels.get(id).filter(is_alike);
             if last || known.is_none_or(|of| now.saturating_sub(of.read) >= of.wait) {
                 let wait = known.map_or(1, |of| of.wait).saturating_mul(PATIENCE).min(longest);
-                readings.push((id, size, wait, self.reading(cluster)));
+                let reading = self.reading(cluster);
+                readings.push((id, size, if reading.is_ample() { longest } else { wait }, reading));
             }
         }
         // One with no posts, as when they have made way for links, keeps the label that it has.

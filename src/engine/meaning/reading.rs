@@ -89,6 +89,11 @@ impl Reading {
         Self { channels, words, threads }
     }
 
+    /// Whether it is large enough that more posts would change little.
+    pub fn is_ample(&self) -> bool {
+        2 * self.threads as usize >= SAMPLE
+    }
+
     pub fn vocabulary(&self) -> Vocabulary {
         let words = self.words.iter().map(|(word, usage)| (digest(word), usage.threads));
         Vocabulary { words: words.collect(), threads: self.threads }

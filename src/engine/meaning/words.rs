@@ -84,5 +84,5 @@ pub fn length(word: &str) -> usize {
         '\u{2e80}'.. => 2,
         _ => 1,
     };
-    word.chars().map(letters).sum()
+    if word.is_ascii() { word.len() } else { word.chars().map(letters).sum() }
 }
