@@ -29,6 +29,7 @@ pub fn baseline(network: &Network, ledger: &Ledger, cluster: ClusterId) -> Basel
     let first = ledger.inside.first().map_or(timeline.now(), |contact| contact.step);
     Baseline {
         provisional: Some(timeline.now()),
+        taken: Some(timeline.period(timeline.now())),
         size: members.len() as u32,
         members: names(&network.graph, members, MEMBER_CAP),
         period: ledger.period(timeline, first..timeline.now() + 1),

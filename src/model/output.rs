@@ -220,6 +220,9 @@ pub struct Part {
     pub size: u32,
     /// Up to 1,000 of them, most active first.
     pub members: Vec<Name>,
+    /// When it was so, for the `before` of a grow or a shrink. That may be long before it began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub as_of: Option<Timestamp>,
 }
 
 /// The links behind an event.

@@ -156,8 +156,13 @@ impl From<Life> for view::Life {
 
 impl From<Event> for model::Event {
     fn from(old: Event) -> Self {
-        let part =
-            |(community, size, members)| model::Part { community, label: None, size, members };
+        let part = |(community, size, members)| model::Part {
+            community,
+            label: None,
+            as_of: None,
+            size,
+            members,
+        };
         let counts =
             |(steps, inside, between, feed)| model::LinkCounts { steps, inside, between, feed };
         let tie = |(actors, before, after)| model::Tie { actors, before, after };

@@ -112,7 +112,7 @@ impl Teller<'_> {
     /// "r-sig-geo (raster, projection) split in two, around Ana Ruiz and Bo Li: …"
     fn by_label(&self) -> String {
         let Event { kind, before, after, .. } = self.event;
-        let (was, is) = (size(before), size(after));
+        let (was, is) = (dated_size(before), size(after));
         let sized =
             |part: &Part| format!("{} with {}", self.label(part, after), members(part.size));
         let sides =
@@ -149,7 +149,7 @@ impl Teller<'_> {
                 format!("{} ({}, around {})", part.community, members(part.size), self.names(all))
             }
         };
-        let (was, is) = (size(&event.before), size(&event.after));
+        let (was, is) = (dated_size(&event.before), size(&event.after));
 
         let subject =
             communities(subject(event), |part| match (event.kind, part.members.is_empty()) {
@@ -192,6 +192,15 @@ fn size(parts: &[Part]) -> u32 {
     parts.first().map_or(0, |part| part.size)
 }
 
+/// The same, with its date if that is not the event's: "71 (on 2018-03-01)".
+fn dated_size(parts: &[Part]) -> String {
+    let as_of = parts.first().and_then(|part| part.as_of).map(|time| time.to_string());
+    match as_of.as_deref().and_then(|time| time.split_once('T')) {
+        Some((date, _)) => format!("{} (on {date})", size(parts)),
+        None => size(parts).to_string(),
+    }
+}
+
 /// The communities that the verb is about.
 fn subject(event: &Event) -> &[Part] {
     match event.kind {
@@ -206,7 +215,10 @@ fn change(kind: EventKind, evidence: &Evidence) -> Option<String> {
     let rate = |counts: LinkCounts| {
         let links = if between { counts.between } else { counts.inside };
         let rate = (counts.steps > 0).then(|| links as f64 / f64::from(counts.steps))?;
-        Some(if rate < 10.0 { (rate * 10.0).round() / 10.0 } else { rate.round() })
+        // Two figures, so that a quiet list does not go from 0 to 0.
+        let scale =
+            [1.0, 10.0, 100.0].into_iter().find(|scale| rate * scale >= 10.0).unwrap_or(1_000.0);
+        Some((rate * scale).round() / scale)
     };
     let place = if between { "between them" } else { "inside it" };
     let (before, after) = (rate(evidence.before)?, rate(evidence.after)?);

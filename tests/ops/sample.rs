@@ -5,7 +5,7 @@ use eddyline::model::{CommunityId, Event, EventKind, Evidence, LinkCounts, Part,
 /// A community whose most active members are these.
 pub fn part(id: u64, size: u32, members: &[&str]) -> Part {
     let members = members.iter().map(|&name| name.into()).collect();
-    Part { community: CommunityId(id), size, members, label: None }
+    Part { community: CommunityId(id), size, members, label: None, as_of: None }
 }
 
 /// An event of 2 March 2026, with the id `e<seq>`.

@@ -1,6 +1,6 @@
 //! Events in words.
 
-use eddyline::model::EventKind;
+use eddyline::model::{EventKind, Timestamp};
 use eddyline::wire::sentence::{headline, sentence};
 
 use crate::sample::{event, part};
@@ -34,6 +34,15 @@ fn a_name_cannot_steer_a_terminal_or_fill_it() {
     let expected =
         format!("Community 1 (2 members, around �[2J�x and {long}…) formed in feed a�b.");
     assert_eq!(sentence(&event), expected);
+}
+
+#[test]
+fn a_shrink_dates_its_old_size_and_keeps_small_rates() {
+    let mut event = event(1, EventKind::Shrink);
+    event.before[0].as_of = Some(Timestamp::from_seconds(1_519_862_400));
+    (event.evidence.after.steps, event.evidence.after.inside) = (300, 12);
+    let expected = "from 60 (on 2018-03-01) to 40 members. Links inside it went from 100 to 0.04 a";
+    assert!(sentence(&event).contains(expected), "{}", sentence(&event));
 }
 
 #[test]

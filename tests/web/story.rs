@@ -118,6 +118,7 @@ impl Story {
             size: members.len() as u32,
             members,
             label: None,
+            as_of: None,
         };
         let before: Vec<_> =
             old.iter().map(|id| part((*id, self.groups.remove(id).unwrap()))).collect();

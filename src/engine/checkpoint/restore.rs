@@ -183,7 +183,7 @@ fn register(stored: v2::Register, clusters: usize) -> Result<Register, Inconsist
 
 fn community(stored: v2::Community) -> Community {
     let v2::Community { id, since, watched, epoch, proven, rising, record, stale, .. } = stored;
-    let v2::Baseline { provisional, size, members, period, transfers, has_shrunk } =
+    let v2::Baseline { provisional, taken, size, members, period, transfers, has_shrunk } =
         stored.baseline;
     let [steps, inside, outside, rest] = period;
     let period = Period { steps, inside, outside, rest, silent: 0.0 };
@@ -196,7 +196,7 @@ fn community(stored: v2::Community) -> Community {
         proven,
         rising,
         rhythm: stored.rhythm.map(rhythm),
-        baseline: Baseline { provisional, size, members, period, transfers, has_shrunk },
+        baseline: Baseline { provisional, taken, size, members, period, transfers, has_shrunk },
         record: record.map(|(size, of, measured)| Record {
             size,
             measures: measures(of),

@@ -140,7 +140,7 @@ fn register(register: &Register) -> v2::Register {
 
 fn community(cluster: ClusterId, community: &Community) -> v2::Community {
     let &Community { id, since, watched, epoch, proven, rising, record, stale, .. } = community;
-    let Baseline { provisional, size, ref members, period, transfers, has_shrunk } =
+    let Baseline { provisional, taken, size, ref members, period, transfers, has_shrunk } =
         community.baseline;
     let period = [period.steps, period.inside, period.outside, period.rest];
     v2::Community {
@@ -155,6 +155,7 @@ fn community(cluster: ClusterId, community: &Community) -> v2::Community {
         rhythm: community.rhythm.map(rhythm),
         baseline: v2::Baseline {
             provisional,
+            taken,
             size,
             members: members.clone(),
             period,

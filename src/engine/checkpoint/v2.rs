@@ -108,6 +108,7 @@ pub struct Community {
 #[derive(Serialize, Deserialize)]
 pub struct Baseline {
     pub provisional: Option<u32>,
+    pub taken: Option<i64>,
     pub size: u32,
     pub members: Vec<Name>,
     /// Steps, and contacts inside, outside and in the rest of the feed.

@@ -68,6 +68,7 @@ impl Writer<'_> {
             label: None,
             size: members.len() as u32,
             members: names(&self.network.graph, members, MEMBER_CAP),
+            as_of: None,
         }
     }
 

@@ -48,6 +48,8 @@ pub struct Baseline {
     /// The step in which it was taken, if the community was new or newly changed. Until its memory
     /// has filled, its size grows whatever happens.
     pub provisional: Option<Step>,
+    /// The period at whose close it was taken.
+    pub taken: Option<i64>,
     pub size: u32,
     /// Some of the members, most active first.
     pub members: Vec<Name>,

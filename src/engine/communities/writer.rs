@@ -310,7 +310,9 @@ impl Writer<'_> {
         let (id, old) = (community.id, std::mem::replace(&mut community.baseline, new));
         let members = self.network.members(cluster);
         let evidence = self.evidence_against(kind, members, &old, finding);
-        let before = Part { community: id, label: None, size: old.size, members: old.members };
+        let as_of = old.taken.map(|period| self.step.start(period + 1));
+        let before =
+            Part { community: id, label: None, size: old.size, members: old.members, as_of };
         self.announce(kind, [vec![before], vec![self.part(cluster, members)]], finding, evidence);
     }
 
