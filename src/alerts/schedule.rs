@@ -73,7 +73,7 @@ impl Schedule {
             }
             None => until,
         };
-        Range::between(Timestamp::from_seconds(from), to)
+        Range { is_sequel: true, ..Range::between(Timestamp::from_seconds(from), to) }
     }
 }
 

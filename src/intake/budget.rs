@@ -27,6 +27,8 @@ const WAITING: u64 = 4;
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Meter {
     used: u64,
+    /// Whether any feed may hold names and posts.
+    pub has_details: bool,
     /// The feeds whose weights include outputs.
     #[serde(skip)]
     speakers: Vec<Name>,
@@ -99,10 +101,28 @@ impl Intake {
         result
     }
 
+    /// Whether `cost` more bytes leave the reserve untouched, if need be once every feed has
+    /// forgotten its names and posts. Those must never cost a link.
+    #[inline]
+    pub(super) fn eases(&mut self, cost: u64) -> bool {
+        self.meter.is_easy(cost, &self.limits) || self.eases_without_details(cost)
+    }
+
+    #[cold]
+    fn eases_without_details(&mut self, cost: u64) -> bool {
+        if std::mem::take(&mut self.meter.has_details) {
+            for feed in self.feeds.values_mut() {
+                feed.engine.forget_details();
+                self.meter.weigh(feed, &self.limits);
+            }
+        }
+        self.meter.is_easy(cost, &self.limits)
+    }
+
     /// Frees what can be spared before a feed that is not small is refused a record of this `time`
     /// and `cost`. Returns the feed's place.
     ///
-    /// Its names and posts go first. Then larger feeds, if this one has communities: those that have not settled are dropped,
+    /// Larger feeds go first, if this one has communities: those that have not settled are dropped,
     /// and the others shed. Then its own window moves on, and it sheds too.
     #[cold]
     pub(super) fn give_way(
@@ -112,9 +132,6 @@ impl Intake {
         cost: u64,
         out: &mut Effects,
     ) -> usize {
-        if !self.is_small(place, self.feeds[place].bytes + cost) {
-            self.drive(place, out, |engine, _| engine.forget_details());
-        }
         let (feed, step) = (&self.feeds[place], Some(self.settings.step.index(time)));
         let (size, name) = (feed.bytes + cost, feed.engine.feed().cloned());
         if self.is_small(place, size) || self.meter.is_easy(cost, &self.limits) {
@@ -163,7 +180,7 @@ impl Intake {
         cost: u64,
         out: &mut Effects,
     ) -> Result<usize, Fault> {
-        if self.meter.is_easy(cost, &self.limits) {
+        if self.eases(cost) {
             return Ok(place);
         }
         if !self.is_small(place, size + cost) {
@@ -183,7 +200,7 @@ impl Intake {
         cost: u64,
         out: &mut Effects,
     ) -> Result<(), Fault> {
-        while self.meter.used.saturating_add(cost) > self.limits.budget {
+        while !self.eases(cost) && self.meter.used.saturating_add(cost) > self.limits.budget {
             let is_settled = asker.is_some_and(|name| self.feeds[name].is_settled);
             let least = if is_settled { 0 } else { LARGER * size };
             let others = self.feeds.iter().enumerate().filter(|(_, (name, feed))| {

@@ -170,7 +170,10 @@ impl Intake {
         out: &mut Effects,
     ) -> Result<(), Fault> {
         let cost = Engine::cost(record);
-        if !self.meter.is_easy(cost, &self.limits) {
+        if !self.eases(cost) {
+            if record.about.is_some() {
+                return self.push(place, &record.undescribed(), out);
+            }
             place = self.give_way(place, record.time, cost, out);
             place =
                 self.make_room(place, self.feeds[place].bytes, cost, out).inspect_err(|_| {
@@ -180,6 +183,7 @@ impl Intake {
                 })?;
         }
         self.feeds[place].is_active = true;
+        self.meter.has_details |= record.about.is_some();
         Ok(self.drive(place, out, |engine, outputs| engine.push(record, outputs))?)
     }
 

@@ -10,6 +10,9 @@ use crate::wire::{Fault, Origin};
 /// The guard's partition for records that are already in their feed's order.
 const MERGED: i32 = -1;
 
+/// Waiting records keep their `about` while they take under one part in this many of their room.
+const DESCRIBED_PART: u64 = 2;
+
 impl Intake {
     /// Notes the producer of a watermark that was `sent` at some time. From now on, its feed waits
     /// for it.
@@ -109,7 +112,11 @@ impl Intake {
         match clock.limit() {
             Some(limit) if record.time <= limit => self.push(place, record, out),
             Some(_) => {
-                clock.push(record, origin);
+                // `about` gets only the first part of the room, lest it end the wait early.
+                match self.meter.may_wait(DESCRIBED_PART * clock.bytes(), &self.limits) {
+                    true => clock.push(record, origin),
+                    false => clock.push(&record.undescribed(), origin),
+                }
                 feed.is_active = true;
                 self.release(record.feed.as_deref(), out);
                 Ok(())

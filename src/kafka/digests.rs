@@ -217,6 +217,10 @@ impl Courier {
     /// Sends what is due of one shard.
     fn serve(&mut self, shard: u32, holding: &Holding) -> Result<()> {
         let Self { dispatcher, schedule, marks, holdings, known, .. } = self;
+        // Another shard's delivery may have taken hours, and the mark is then another replica's.
+        if !holdings.is_held(shard, holding.since) {
+            return Ok(());
+        }
         let wanted = holding.feeds.iter().filter(|feed| dispatcher.wants_digest_of(feed.name()));
         let feeds: BTreeMap<_, _> = wanted.map(|feed| (Mark::key(feed.name()), feed)).collect();
         let own = match known.entry(shard) {

@@ -88,6 +88,11 @@ impl<'a> Record<'a> {
             as u64
     }
 
+    /// The same record, with no `about`.
+    pub fn undescribed(&self) -> Self {
+        Self { about: None, ..self.clone() }
+    }
+
     /// The same record, borrowing nothing.
     pub fn into_owned(self) -> Record<'static> {
         let own = |text: Text<'a>| Text::Owned(text.into_owned());

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Desk, Run, item, mail, mbox};
+use crate::harness::{Desk, Run, item, mail, mbox, post, rss};
 
 fn abouts(run: Run) -> Vec<Value> {
     run.items.into_iter().map(|item| item.about).collect()
@@ -93,4 +93,12 @@ fn a_row_is_the_same_row_with_or_without_its_details() {
         (&bare.items[0].id, &json!({"title": "Hello"}))
     );
     assert!(desk.feed("file full.csv --state s").items.is_empty());
+}
+
+#[test]
+fn a_posts_url_keeps_its_number_and_no_token() {
+    let entry = post(2, "https://a.example/x;jsessionid=SECRET?token=SECRET&amp;p=12", &[]);
+    let run = Desk::new().write("in", rss("https://a.example/", &[entry])).feed("blogs in");
+    assert_eq!(run.items[0].about["url"], "https://a.example/x?p=12");
+    assert!(!run.stdout.contains("SECRET"), "{}", run.stdout);
 }

@@ -25,7 +25,7 @@ pub struct Post {
     pub channel: Name,
     pub title: Name,
     pub url: Name,
-    /// Stands for its topic, or else its URL. With neither, it is in no thread.
+    /// Stands for its channel and topic, or else its URL. With neither, it is in no thread.
     pub thread: Option<u64>,
 }
 
@@ -48,7 +48,7 @@ pub struct Profiles {
 
 impl Post {
     pub fn new(time: Timestamp, [channel, title, url]: [&str; 3]) -> Self {
-        let thread = thread(title, url);
+        let thread = thread([channel, title, url]);
         Self { time, channel: channel.into(), title: title.into(), url: url.into(), thread }
     }
 
@@ -57,11 +57,11 @@ impl Post {
     }
 }
 
-fn thread(title: &str, url: &str) -> Option<u64> {
+fn thread([channel, title, url]: [&str; 3]) -> Option<u64> {
     match (topic(title), url) {
         ("", "") => None,
         ("", url) => Some(xxh3_64_with_seed(url.as_bytes(), 1)),
-        (topic, _) => Some(xxh3_64(topic.as_bytes())),
+        (topic, _) => Some(xxh3_64_with_seed(topic.as_bytes(), xxh3_64(channel.as_bytes()))),
     }
 }
 
@@ -108,10 +108,8 @@ impl Profiles {
             *bytes = *bytes + spilled(name) - spilled(&profile.name);
             profile.name = name.into();
         }
-        let texts @ [_, title, url] =
-            [Detail::Channel, Detail::Title, Detail::Url].map(|detail| about.get(detail));
-        let fills_gap =
-            || profile.posts.len() < POSTS && profile.place_of(thread(title, url)).is_none();
+        let texts = [Detail::Channel, Detail::Title, Detail::Url].map(|detail| about.get(detail));
+        let fills_gap = || profile.posts.len() < POSTS && profile.place_of(thread(texts)).is_none();
         if texts != [""; 3] && (is_first || fills_gap()) {
             let post = Post::new(time, texts);
             *bytes += post.bytes();

@@ -89,6 +89,24 @@ pub fn normalise(url: &Url) -> String {
     address
 }
 
+/// A URL that is safe to pass on. A relative link inherits the login in its feed's URL, and a
+/// members' feed may put a token in each query. A number there only tells posts apart.
+pub fn public(mut url: Url) -> Url {
+    /// Longer numbers could be tokens.
+    const MOST_DIGITS: usize = 9;
+    let is_number = |pair: &&str| {
+        let value = pair.split_once('=').map_or(*pair, |(_, value)| value);
+        (1..=MOST_DIGITS).contains(&value.len()) && value.bytes().all(|byte| byte.is_ascii_digit())
+    };
+    let query =
+        url.query().unwrap_or_default().split('&').filter(is_number).collect::<Vec<_>>().join("&");
+    let path = url.path().split(";jsessionid=").next().unwrap_or_default().to_owned();
+    _ = (url.set_username(""), url.set_password(None));
+    url.set_path(&path);
+    url.set_query(Some(&*query).filter(|query| !query.is_empty()));
+    url
+}
+
 /// The address with its fragment, if it has one: some blogs keep a day's posts on one page.
 pub fn anchored(url: &Url) -> Option<String> {
     url.fragment().map(|fragment| format!("{}#{fragment}", normalise(url)))

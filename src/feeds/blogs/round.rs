@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use url::Url;
 
-use super::address::{Reference, anchored, host, normalise, resolve};
+use super::address::{Reference, anchored, host, normalise, public, resolve};
 use super::document::{Entry, Passage, readable};
 use super::home::{Blog, owner};
 use super::identity::{Traits, identify};
@@ -210,9 +210,7 @@ impl Post<'_> {
         record.describe(Detail::Name, &self.blog.title);
         record.describe(Detail::Channel, &self.blog.title);
         record.describe(Detail::Title, self.title.map(readable).unwrap_or_default());
-        if let Some(mut page) = self.page.clone() {
-            // A relative link inherits the login in its feed's URL.
-            _ = (page.set_username(""), page.set_password(None));
+        if let Some(page) = self.page.clone().map(public) {
             record.describe(Detail::Url, String::from(page));
         }
     }

@@ -142,14 +142,15 @@ impl Digest {
         let (from, to) = range.resolve(latest.unwrap_or_default());
         let inside = &stretches[history.pulses.until(from).len()..];
         let inside = &inside[..inside.partition_point(|stretch| stretch.start < to)];
-        let from = inside.first().map_or(from, |first| first.start.min(from));
+        let widened = inside.first().map_or(from, |first| first.start.min(from));
+        let from = if range.is_sequel { from } else { widened };
         let to = inside.last().map_or(to, |last| last.end.max(to));
         let earliest = stretches.first().map(|first| first.start);
         let start = earliest.map_or(from, |earliest| earliest.clamp(from, to));
         // What the open step has said so far is left for the digest that has the whole step.
         let end = latest.map_or(start, |latest| latest.clamp(start, to));
 
-        let gauge = Gauge::new(history, from, to);
+        let gauge = Gauge::new(history, widened, to);
         let communities = standings(history, &gauge, start, end);
         let watch = history.watch(to).map(<[_]>::to_vec);
         let watched = || watch.iter().flatten();

@@ -17,6 +17,8 @@ pub struct Range {
     pub from: Option<Timestamp>,
     /// Its end.
     pub to: Option<Timestamp>,
+    /// Whether all before its start has been told, and must not be again where the history is coarse.
+    pub is_sequel: bool,
 }
 
 /// Text that is not a [`Range`].
@@ -44,13 +46,13 @@ impl Range {
         };
         match (end(from, 0)?, end(to, 1)?) {
             (Some(from), Some(to)) if from >= to => Err(RangeError::Backward),
-            (from, to) => Ok(Self { from, to }),
+            (from, to) => Ok(Self { from, to, is_sequel: false }),
         }
     }
 
     /// From one instant to another.
     pub fn between(from: Timestamp, to: Timestamp) -> Self {
-        Self { from: Some(from), to: Some(to) }
+        Self { from: Some(from), to: Some(to), is_sequel: false }
     }
 
     /// Its ends, for data that end at `latest`.

@@ -32,6 +32,8 @@ pub fn csv<'d>(digests: impl IntoIterator<Item = &'d Digest>) -> String {
         for standing in &digest.communities {
             let cells =
                 row(digest, standing, mentions.remove(&standing.community).unwrap_or_default());
+            // Some spreadsheets would start a new cell, and so a formula, after a semicolon.
+            let cells = cells.map(|cell| cell.replace(';', ","));
             let cells = cells.map(|cell| if is_formula(&cell) { format!("'{cell}") } else { cell });
             writer.write_record(cells).expect("the rows are alike, and go to memory");
         }
