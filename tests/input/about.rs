@@ -83,11 +83,11 @@ fn details_make_way_for_links_when_memory_is_short() {
         let mut intake =
             Intake::new(&settings, Limits::new(&settings, &Default::default(), budget));
         let (mut out, mut peak) = (Effects::default(), 0);
-        let feeds = |link| ["plain", "rich"].map(|feed| (feed, Link::clone(&link)));
+        let feeds = |link| ["plain", "a", "b", "c"].map(|feed| (feed, Link::clone(&link)));
         for (feed, Link { source, time, target }) in story(1).into_iter().flat_map(feeds) {
             let mut record = Record::link(source, Timestamp::from_seconds(time), target);
             record.feed = Some(feed.into());
-            if is_described && feed == "rich" {
+            if is_described && feed != "plain" {
                 record.describe(Detail::Url, format!("https://x.example/{time:0480}"));
             }
             intake.deliver((&record, b"", Origin::Line(1)), &mut out);

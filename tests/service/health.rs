@@ -134,7 +134,7 @@ fn the_lag_is_known_during_a_restore(broker: &Broker) {
 
 fn a_standby_whose_group_cannot_form_is_not_ready(broker: &Broker) {
     let rig = Rig::new(broker, "unsettled", 1);
-    let mut owner = rig.start(&["-Xsession.timeout.ms=200000"]);
+    let mut owner = rig.start(&["-Xsession.timeout.ms=90000"]);
     owner.wait_ready();
     let mut standby = rig.start(&[]);
     standby.wait_ready();
