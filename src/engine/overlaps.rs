@@ -15,7 +15,7 @@ use crate::model::{CommunityId, Share};
 
 /// Shares are looked at once in so many days, which takes a pass over the contacts between
 /// communities.
-const RENEWAL_DAYS: f64 = 7.0;
+const RENEWAL_DAYS: f64 = 14.0;
 /// They are published again when one has moved this far.
 const DRIFT: f64 = 0.1;
 /// How many of a hub's newest links are read. They give a share to within 0.02.
@@ -33,8 +33,7 @@ impl Engine {
         let timeline = &self.network.graph.timeline;
         let steps = self.settings.steps_in(ALSO_DAYS).max(self.settings.window.into());
         let from = timeline.step_from(timeline.period(timeline.now()) + 1 - steps as i64);
-        let renewal = (self.settings.steps_in(RENEWAL_DAYS) as Step).max(1);
-        let is_due = last || timeline.end().is_multiple_of(renewal);
+        let is_due = last || timeline.end().is_multiple_of(self.settings.stride(RENEWAL_DAYS));
         let known =
             self.overlaps.iter().filter(|(actor, shares)| is_due || !self.stands(**actor, shares));
         let mut actors: Vec<_> = known.map(|(&actor, _)| actor).collect();

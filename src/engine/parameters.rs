@@ -200,7 +200,10 @@ pub const WATCH: f64 = 0.25;
 /// A merge is watched from halfway between the mixings that it must go from and to. One that comes
 /// slowly has all the evidence by the time that it is there.
 pub const WATCH_MERGE: f64 = MERGE[0].midpoint(MERGE[1]);
-/// It stays for so many days after it was last seen, since a quiet community is seldom tested.
+/// Work that only the watch list needs is done once in so many days. Daily, it adds a third to the
+/// time that real lists take.
+pub const LOOK_DAYS: f64 = 7.0;
+/// An entry stays for so many days after it was last seen, since a quiet community is seldom tested.
 pub const WATCH_DAYS: f64 = 30.0;
 
 /// A month, for the next two. It is at least a step.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::detect::Sign;
 use super::graph::Step;
-use super::parameters::WATCH_DAYS;
+use super::parameters::{LOOK_DAYS, WATCH_DAYS};
 use super::{Engine, describe};
 use crate::model::{CommunityId, EventKind, Output, Pulse, Timestamp, Watch};
 
@@ -70,8 +70,9 @@ impl Engine {
         }
         let (now, patience) = (network.graph.timeline.now(), settings.steps_in(WATCH_DAYS) as Step);
         watch_list.retain(|(kind, communities), (_, seen)| {
-            // A dissolve is tested at every step.
-            let patience = if *kind == EventKind::Dissolve { 0 } else { patience };
+            // A dissolve is tested at every look, since it needs no contacts.
+            let is_dissolve = *kind == EventKind::Dissolve;
+            let patience = if is_dissolve { settings.stride(LOOK_DAYS) - 1 } else { patience };
             now - *seen <= patience
                 && communities.iter().all(|&id| register.cluster_of(id).is_some())
         });

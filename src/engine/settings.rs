@@ -99,6 +99,11 @@ impl Settings {
         days * Span::DAY.seconds() as f64 / self.step.seconds() as f64
     }
 
+    /// How many steps apart to do what is wanted once in so many days.
+    pub(super) fn stride(&self, days: f64) -> u32 {
+        (self.steps_in(days) as u32).max(1)
+    }
+
     /// The most steps that anything beyond the window is remembered for.
     pub(super) fn memory(&self) -> u32 {
         self.steps_in(MEMORY_DAYS).round() as u32

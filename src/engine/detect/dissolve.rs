@@ -38,7 +38,8 @@ impl Detectors<'_> {
         signs: &mut Vec<Sign>,
     ) -> Option<Proposal> {
         let (finding, contrast) = statistics::fall(periods, &self.scale)?;
-        if !self.is_building(&finding) || community.record.is_none() {
+        let matters = self.is_event(&finding) || self.is_watching() && self.is_building(&finding);
+        if !matters || community.record.is_none() {
             return None;
         } else if self.is_pause(community, &finding) {
             return self.is_event(&finding).then_some(Proposal::Pause);

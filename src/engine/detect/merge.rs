@@ -49,7 +49,8 @@ impl Detectors<'_> {
             let own = watched.max(community.watched).max(self.evidence[cluster].from);
             let both = self.watch([cluster, other], own.max(self.evidence[other].from));
             let finding = self.test(&both, MERGE[1]);
-            if let Some(finding) = finding.or_else(|| self.test(&both, WATCH_MERGE)) {
+            let halfway = || self.is_watching().then(|| self.test(&both, WATCH_MERGE))?;
+            if let Some(finding) = finding.or_else(halfway) {
                 let other = self.register.get(other).map(|of| of.id);
                 signs.push(Sign { other, ..self.sign(EventKind::Merge, community, &finding) });
             }

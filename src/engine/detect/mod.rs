@@ -22,7 +22,7 @@ use super::communities::{Community, Register};
 use super::evidence::{Evidence, Ledger};
 use super::graph::{ActorId, Step, Timeline};
 use super::modularity::Tally;
-use super::parameters::{FIRST_STEPS, OVERWHELMING, WATCH};
+use super::parameters::{FIRST_STEPS, LOOK_DAYS, OVERWHELMING, WATCH};
 use super::statistics::{Finding, Period, Scale};
 use crate::model::{CommunityId, EventKind};
 
@@ -208,6 +208,11 @@ impl Detectors<'_> {
         let is_one_day = f64::from(finding.steps) * self.scale.days <= 1.0;
         let bar = self.scale.bar() * if is_one_day { OVERWHELMING } else { 1.0 };
         finding.score > bar && self.began(finding) >= FIRST_STEPS
+    }
+
+    /// Whether this is a step in which to look for what falls short of an event.
+    fn is_watching(&self) -> bool {
+        self.now().is_multiple_of(self.settings.stride(LOOK_DAYS))
     }
 
     /// Whether a finding is worth watching, or more.
