@@ -228,3 +228,20 @@ fn posts_are_weighed_bounded_and_the_first_to_go() {
     let (early, late) = (extra(10), extra(40));
     assert!(early > 40 * 1_000 && late < early * 11 / 10, "{early} and {late}");
 }
+
+#[test]
+fn a_group_that_writes_only_late_in_a_busy_step_is_labelled_and_named() {
+    let mut rng = Pcg64::seed_from_u64(2);
+    let mut record = |number: usize| {
+        let (today, group) = (number / 10_000, number % 10_000 / 2_500);
+        let [from, to] = [(); 2].map(|()| format!("{group}.{}", rng.random_range(0..SIZE)));
+        let mut record = Record::link(from.clone(), day(today as i64), to);
+        record.describe(Detail::Name, format!("Writer {from}"));
+        record.describe(Detail::Title, title(&TOPICS[group], &mut rng));
+        record
+    };
+    let run = Run::of((0..60_000).map(&mut record));
+    let last = &run.communities[&run.memberships["3.0"]];
+    assert!(last.label.as_ref().unwrap().contains("species"), "{last:?}");
+    assert_eq!(last.names.len(), SIZE);
+}

@@ -18,6 +18,7 @@ pub use profiles::{Post, Profile, Profiles};
 pub use reading::Vocabulary;
 use reading::{Reading, WRITERS};
 pub use theme::Choice;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::cluster::ClusterId;
 use super::describe::most_active;
@@ -33,6 +34,10 @@ const PATIENCE: u32 = 4;
 /// long from the start.
 const LONGEST_WAIT: u32 = 64;
 const LONGEST_WAIT_DAYS: f64 = 90.0;
+/// After so many links in one step, which is many times the busiest list's day, only one record in
+/// so many is noted. Regulars then still have their names and posts within a few steps.
+const BUSY_LINKS: u64 = 4_096;
+const SAMPLED_ONE_IN: u64 = 16;
 /// Old posts are forgotten once in this many steps.
 const FORGET_EVERY: u32 = 32;
 
@@ -97,6 +102,14 @@ impl Meaning {
 }
 
 impl Engine {
+    /// Whether to take note of the next record's `about`. A busy step is sampled, by a hash of the
+    /// record's number, so that no rhythm in the input can leave a writer out.
+    pub(super) fn samples_about(&self) -> bool {
+        let timeline = &self.network.graph.timeline;
+        timeline.links_since(timeline.now()) < BUSY_LINKS
+            || xxh3_64(&self.stats.records.to_le_bytes()).is_multiple_of(SAMPLED_ONE_IN)
+    }
+
     /// Brings the labels up to date with what a step's close has `decided`. In those events, the
     /// communities as they were keep the labels that they had.
     pub(super) fn relabel(&mut self, decided: &mut [Output], last: bool) {
