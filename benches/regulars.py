@@ -91,7 +91,8 @@ def watch_rows(replayer: Replayer, corpus: pd.DataFrame, seeds: range) -> Iterat
             soon = (event for event in events if start <= event["time"] <= end + YEAR)
             entries[kind] += 1
             vain[kind] += not any(is_about(event, kind, communities) for event in soon)
-    yield "Watch list", "Events", "On it 30 days before", "Median lead, days", "Entries", "In vain"
+    columns = "Events", "First on it 30 days before", "Median lead, days", "Entries", "In vain"
+    yield "Watch list", *columns
     rows = [(f"`{kind}`", leads[kind], entries[kind], vain[kind]) for kind in leads]
     rows += [("All", sum(leads.values(), []), entries.total(), vain.total())]
     for name, days, listed, lost in (row for row in rows if row[1]):

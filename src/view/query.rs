@@ -59,6 +59,12 @@ impl History {
         &self.steps
     }
 
+    /// The place of each of the [`steps`](Self::steps) among all that have closed. Where the history
+    /// is coarse, they skip.
+    pub fn numbers(&self) -> &VecDeque<u64> {
+        &self.numbers
+    }
+
     /// Those of the [`steps`](Self::steps) that end in `period`.
     pub fn steps_in(&self, period: Period) -> Iter<'_, Timestamp> {
         period.of(&self.steps, |&end| end)

@@ -37,6 +37,7 @@ pub(super) fn pack<'a>(
 struct PackedFeed<'a, E, C, A, N> {
     feed: Option<&'a Name>,
     steps: Vec<i64>,
+    numbers: Vec<u64>,
     retention: Retention,
     events: E,
     communities: C,
@@ -63,6 +64,7 @@ fn feed<'a>(feed: Option<&'a Name>, history: &'a History, choice: Choice) -> imp
     PackedFeed {
         feed,
         steps,
+        numbers: history.numbers().iter().copied().collect(),
         retention: history.retention(),
         events,
         communities,

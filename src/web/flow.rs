@@ -12,7 +12,7 @@ use crate::view::{History, Life, Period};
 /// How many communities the chart has.
 const BANDS: usize = 24;
 /// How many columns: about one for every four pixels.
-const COLUMNS: usize = 200;
+const COLUMNS: u64 = 200;
 /// How many events it marks.
 const MARKS: usize = 120;
 
@@ -21,8 +21,8 @@ const MARKS: usize = 120;
 pub(super) struct Flow<'a> {
     /// The end of each column.
     steps: Vec<Timestamp>,
-    /// How many of the steps that are kept a column stands for.
-    stride: usize,
+    /// How many steps a column stands for.
+    stride: u64,
     /// The first and last step of the whole history.
     extent: Option<(Timestamp, Timestamp)>,
     /// How many communities the bands were chosen from.
@@ -52,10 +52,7 @@ impl<'a> Flow<'a> {
         let from =
             history.retention().forgotten_until.map_or(period.from, |of| of.max(period.from));
         let period = Period { from, ..period };
-        let shown = history.steps_in(period);
-        let stride = shown.len().div_ceil(COLUMNS).max(1);
-        let shown = Vec::from_iter(shown.copied());
-        let steps = Vec::from_iter(shown.chunks(stride).filter_map(<[_]>::last).copied());
+        let (stride, steps) = columns(history, period);
 
         let band = |(community, life): (CommunityId, &'a Life)| {
             let samples = Life::thin(life.during(period), &steps);
@@ -86,6 +83,21 @@ impl<'a> Flow<'a> {
             unmarked,
         }
     }
+}
+
+/// How many steps each column stands for, and the columns' ends. It is no fewer than where the
+/// history is coarsest, or old years would be drawn narrower than new ones.
+fn columns(history: &History, period: Period) -> (u64, Vec<Timestamp>) {
+    let skipped = history.steps().partition_point(|&end| end <= period.from);
+    let numbers = history.numbers().range(skipped..).copied();
+    let shown = Vec::from_iter(numbers.zip(history.steps_in(period).copied()));
+    let Some((&(first, _), &(last, _))) = shown.first().zip(shown.last()) else {
+        return (1, Vec::new());
+    };
+    let grain = shown.array_windows().map(|[a, b]| b.0 - a.0).max().unwrap_or(1);
+    let stride = (last - first + 1).div_ceil(COLUMNS).next_multiple_of(grain);
+    let columns = shown.chunk_by(|a, b| (a.0 - first) / stride == (b.0 - first) / stride);
+    (stride, columns.filter_map(<[_]>::last).map(|&(_, end)| end).collect())
 }
 
 /// Whether the band's own shape already shows such an event.

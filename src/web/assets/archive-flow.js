@@ -60,7 +60,10 @@ export function archiveFlow(feed, communities, namesOf, asked) {
   const marked = d3.sort(theirs.toReversed(), isMinor).slice(0, MARKS);
   const [first, last] = d3.extent(feed.steps);
   return {
-    ...thinSteps(feed.steps.filter(isWithin)),
+    ...thinSteps(
+      feed.steps.filter(isWithin),
+      feed.numbers.filter((_, at) => isWithin(feed.steps[at])),
+    ),
     extent: first === undefined ? null : [first, last],
     total: candidates.length,
     bands,

@@ -15,6 +15,7 @@ const MEMBER_CAP = 1000;
 const NO_FEED = {
   feed: null,
   steps: [],
+  numbers: [],
   retention: {},
   events: [],
   communities: [],

@@ -13,10 +13,18 @@ export function instant(time) {
   return typeof time === "number" ? time : Date.parse(time);
 }
 
-/** The ends of columns that each stand for `stride` steps. @param {Time[]} all */
-export function thinSteps(all) {
-  const stride = Math.max(1, Math.ceil(all.length / COLUMNS));
-  return { stride, steps: all.filter((_, at) => (at + 1) % stride === 0 || at + 1 === all.length) };
+/**
+ * The ends of columns that each stand for `stride` steps, which is no fewer than where the history
+ * is coarsest.
+ * @param {Time[]} all
+ * @param {number[]} numbers Their places among all steps.
+ */
+export function thinSteps(all, numbers = d3.range(all.length)) {
+  const [first = 0, last = 0] = d3.extent(numbers);
+  const grain = d3.max(d3.pairs(numbers, (earlier, later) => later - earlier)) ?? 1;
+  const stride = grain * Math.ceil((last - first + 1) / COLUMNS / grain);
+  const column = (/** @type {number} */ at) => Math.floor((numbers[at] - first) / stride);
+  return { stride, steps: all.filter((_, at) => column(at) !== column(at + 1)) };
 }
 
 /** Names the columns by the ends of their steps. @param {Time[]} steps */

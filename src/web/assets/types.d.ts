@@ -190,6 +190,8 @@ interface PackedFeed {
   digests?: PackedDigests;
   feed: string | null;
   steps: number[];
+  /** The place of each among all steps. Where the history is coarse, they skip. */
+  numbers: number[];
   retention: Retention;
   events: Told[];
   communities: [number, Lineage, string | null, Theme | null, string[], PackedState[]][];
