@@ -1,8 +1,9 @@
 //! What the view remembers, forgets and restores.
 
-use eddyline::model::{CommunityId, Name};
+use eddyline::model::{CommunityId, Name, Timestamp};
 use eddyline::view::{FINE_STEPS, MOST_STEPS, Move, Period, RestoreError, Retention, View};
 
+use crate::server::Served;
 use crate::story::{Story, names};
 
 fn places(view: &View, actor: &str) -> Vec<Option<u64>> {
@@ -63,6 +64,23 @@ fn age_thins_old_steps_evenly_and_loses_no_event_actor_or_community() {
     for (time, size) in sizes.into_iter().filter(|(time, _)| steps.binary_search(time).is_ok()) {
         assert_eq!(life.size_at(time), size);
     }
+}
+
+#[test]
+fn the_flow_chart_draws_thinned_years_as_wide_as_recent_ones() {
+    let view = View::new();
+    let mut story = Story::of_three(&view, None);
+    for _ in 0..3 * MOST_STEPS {
+        story.wait(1);
+    }
+    let flow = Served::new(&view).get("api/flow");
+    let stride = flow["stride"].as_i64().unwrap();
+    let ends: Vec<Timestamp> = serde_json::from_value(flow["steps"].clone()).unwrap();
+    let days = ends.array_windows().map(|[a, b]| (b.seconds() - a.seconds()) / 86_400);
+    let days = Vec::from_iter(days);
+    // The last column is still filling, and one straddles the end of the thinned steps.
+    let even = days.iter().filter(|&&days| days == stride).count();
+    assert!(days.len() > 100 && even + 2 >= days.len(), "{stride}: {days:?}");
 }
 
 #[test]
