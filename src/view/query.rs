@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::vec_deque::Iter;
 use std::collections::{BinaryHeap, VecDeque};
 use std::iter;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{History, Life, Move, Retention};
@@ -28,11 +29,11 @@ impl Period {
         self.from < time && time <= self.to
     }
 
-    /// The items in it, of some that are in order of `time`.
-    fn of<T>(self, items: &VecDeque<T>, time: impl Fn(&T) -> Timestamp) -> Iter<'_, T> {
+    /// Where the items in it are, among some that are in order of `time`.
+    fn within<T>(self, items: &VecDeque<T>, time: impl Fn(&T) -> Timestamp) -> Range<usize> {
         let [start, end] =
             [self.from, self.to].map(|bound| items.partition_point(|item| time(item) <= bound));
-        items.range(start.min(end)..end)
+        start.min(end)..end
     }
 }
 
@@ -67,7 +68,12 @@ impl History {
 
     /// Those of the [`steps`](Self::steps) that end in `period`.
     pub fn steps_in(&self, period: Period) -> Iter<'_, Timestamp> {
-        period.of(&self.steps, |&end| end)
+        self.steps.range(period.within(&self.steps, |&end| end))
+    }
+
+    /// The [`numbers`](Self::numbers) of the steps that end in `period`.
+    pub fn numbers_in(&self, period: Period) -> Iter<'_, u64> {
+        self.numbers.range(period.within(&self.steps, |&end| end))
     }
 
     /// The communities that exist or have ended, by id.
@@ -129,7 +135,7 @@ impl History {
 
     /// The events that were decided in `period`, oldest first.
     pub fn events_in(&self, period: Period) -> Iter<'_, Arc<Event>> {
-        period.of(&self.events, |event| event.time)
+        self.events.range(period.within(&self.events, |event| event.time))
     }
 
     /// The events that follow number `seq`, oldest first.

@@ -88,8 +88,7 @@ impl<'a> Flow<'a> {
 /// How many steps each column stands for, and the columns' ends. It is no fewer than where the
 /// history is coarsest, or old years would be drawn narrower than new ones.
 fn columns(history: &History, period: Period) -> (u64, Vec<Timestamp>) {
-    let skipped = history.steps().partition_point(|&end| end <= period.from);
-    let numbers = history.numbers().range(skipped..).copied();
+    let numbers = history.numbers_in(period).copied();
     let shown = Vec::from_iter(numbers.zip(history.steps_in(period).copied()));
     let Some((&(first, _), &(last, _))) = shown.first().zip(shown.last()) else {
         return (1, Vec::new());
